@@ -7,12 +7,16 @@ predictions. The calibrator gives two numbers for each word:
 - the *expected cosine* between the mixed prediction and the true vector.
 
 Both are derived from a quadratic ridge regression on per-word features, called *signals*. Let t be
-the word's true L2-normalised vector, and let the centre be the mean of such vectors (or zero, if
-the map is not centred). The regression predicts three *outcomes*:
+the word's true L2-normalised vector, and let the centre be the mean normalised word vector (or
+zero, if the map is not centred). The regression predicts three *outcomes*:
 
 0. the projection of (t − centre) onto the context prediction;
 1. the projection of (t − centre) onto the subword prediction;
 2. the dot product t · centre.
+
+The training data come in *bins*. In each bin, held-out words are predicted from one number of
+occurrences. The training data also include simulated *codes*: arbitrary strings, such as ticker
+symbols, whose spelling says nothing about their meaning.
 """
 
 import math
@@ -45,7 +49,8 @@ from countbridge._native.threads import map_in_threads
 from countbridge._solvers.direct import DirectRidge
 
 N_SIGNALS = 8 + N_SUBWORD_SIGNALS
-# Shape of the calibrator's weights: (kinds of evidence, regression terms, outcomes).
+# Shape of the calibrator's weights: (kinds of evidence, regression terms, outcomes). The first of
+# EVIDENCE_KINDS, "none", has no regression, so regression i is for EVIDENCE_KINDS[i + 1].
 CALIBRATOR_SHAPE = len(EVIDENCE_KINDS) - 1, (N_SIGNALS + 1) * (N_SIGNALS + 2) // 2, 3
 
 _MAX_Z_SCORE = 3  # signals are clipped, because a quadratic extrapolates badly
@@ -58,14 +63,16 @@ _SUBWORD_GATE_LOW, _SUBWORD_GATE_HIGH = 0.08, 0.18
 _Floats = NDArray[np.float64]
 _EvidenceFn = Callable[[NDArray[np.bool_]], Evidence]  # takes a mask over a HeldOutBin's words
 
-_SUBWORD_WEIGHTS = (2.8, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25)
+_SUBWORD_WEIGHT_GRID = (2.8, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25)
 # Proper names get extra weight, as they are far more common among OOV words than among known words.
 _NAME_SAMPLE_WEIGHT = 2.0
-_NAME_PENALTY = 0.1  # L2 penalty, relative to the Gram matrix's mean eigenvalue
-_FAKE_CODE_FRACTION, _FAKE_CODE_LENGTH_RANGE = 0.3, (2, 5)
+_NAME_DIRECTION_PENALTY = 0.1  # L2 penalty, relative to the Gram matrix's mean eigenvalue
+_SIMULATED_CODE_FRACTION, _CODE_LENGTH_RANGE = 0.3, (2, 5)
 
 _TYPICAL_OCCURRENCES = 8
-_MAX_GOOD_RANK, _MAX_FAIR_RANK_FRACTION = 10, 0.1
+# A map is graded "good", "fair" or "poor", mainly by the median rank of the true words.
+_MAX_GOOD_RANK = 10
+_MAX_FAIR_RANK_FRACTION = 0.1  # of the number of training words
 _MIN_MRR_GAIN = 0.05  # contexts count as useful if they add this much to the subword model's MRR
 _RECOMMENDED_WORDS, _RECOMMENDED_COVERAGE = 10_000, 0.85
 
@@ -88,11 +95,14 @@ class RidgeCalibrator:
     ) -> tuple[_Floats, _Floats]:
         """Return the gated subword weights, and the expected cosine of each mixed prediction."""
         outcomes = self.predict_outcomes(evidence, scale.centre)
-        weights = subword_weights * subword_gate(evidence, outcomes)
-        mixed = evidence.mix(weights)
-        dot_products = outcomes[:, 0] + weights * row_norms(evidence.subword) * outcomes[:, 1]
+        gated_weights = subword_weights * subword_gate(evidence, outcomes)
+        mixed = evidence.mix(gated_weights)
+        # The rescaled prediction has the direction of the unit vector `centre + step * mixed`, so
+        # its cosine with t is `t · centre + step * (t · mixed)`. First estimate `t · mixed`.
+        dot_products = outcomes[:, 0] + gated_weights * row_norms(evidence.subword) * outcomes[:, 1]
         dot_products += np.einsum("ij,j->i", mixed, scale.centre)
-        return weights, outcomes[:, 2] + step_sizes(mixed, scale) / scale.median_norm * dot_products
+        steps = step_sizes(mixed, scale) / scale.median_norm
+        return gated_weights, outcomes[:, 2] + steps * dot_products
 
     def predict_outcomes(self, evidence: Evidence, centre: NDArray[np.float32]) -> _Floats:
         """Predict the three outcomes for each word, as an array of shape (n_words, 3)."""
@@ -128,7 +138,7 @@ def fit_calibrator(
     centre: NDArray[np.float32],
 ) -> RidgeCalibrator:
     """Fit one ridge regression per kind of evidence. A kind with no data predicts zeros."""
-    parts = [
+    batch_arrays = [
         (
             batch.evidence.kinds,
             _compute_signals(batch.evidence, name_direction, centre),
@@ -140,7 +150,7 @@ def fit_calibrator(
     means = np.zeros((CALIBRATOR_SHAPE[0], N_SIGNALS))
     stds = np.ones((CALIBRATOR_SHAPE[0], N_SIGNALS))
     calibrator = RidgeCalibrator(name_direction, means, stds, np.zeros(CALIBRATOR_SHAPE))
-    kinds, signals, outcomes, sample_weight = map(np.concatenate, zip(*parts, strict=True))
+    kinds, signals, outcomes, sample_weight = map(np.concatenate, zip(*batch_arrays, strict=True))
     for kind in np.unique(kinds[kinds > 0]) - 1:
         rows = kinds == kind + 1
         means[kind], stds[kind] = signals[rows].mean(axis=0), signals[rows].std(axis=0) + 1e-4
@@ -194,16 +204,13 @@ def _true_outcomes(batch: CalibrationBatch, centre: NDArray[np.float32]) -> _Flo
 
 @dataclass(frozen=True, eq=False)
 class HeldOutBin:
-    """One bin of held-out words, whose contexts come from roughly the same number of occurrences.
-
-    `source` holds each word's weighted context counts, the input to the map.
-    """
+    """Held-out words that are each predicted from about the same number of occurrences."""
 
     occurrences: int
-    rows: NDArray[np.int64]  # indices into the scorer's words
+    rows: NDArray[np.int64]  # indices into `HeldOutModel.scorer.words`
     is_tuning: NDArray[np.bool_]  # words used to fit the calibrator and the subword weight
     is_test: NDArray[np.bool_]
-    source: sparse.csr_array
+    source: sparse.csr_array  # each word's weighted context counts, the input to the map
 
 
 @dataclass(frozen=True, eq=False)
@@ -216,71 +223,71 @@ class HeldOutModel:
     is_name: NDArray[np.bool_]  # whether each of the scorer's words is a proper name
     offset: Offset | None = None
 
-    def evidence_functions(self, samples: Sequence[HeldOutBin]) -> list[_EvidenceFn]:
-        """Return one function per sample, which computes the evidence for a subset of its words.
+    def evidence_functions(self, bins: Sequence[HeldOutBin]) -> list[_EvidenceFn]:
+        """Return one function per bin. It takes a mask of the bin's words, and returns evidence.
 
-        Subword predictions are computed once and shared between the samples.
+        Subword predictions are computed once and shared between the bins.
         """
-        rows = np.unique(np.concatenate([sample.rows for sample in samples]))
+        rows = np.unique(np.concatenate([word_bin.rows for word_bin in bins]))
         no_context = np.zeros((len(rows), self.weights.shape[1]), np.float32)
         subword_only = gather_evidence(
             no_context, 0, self.subword_model, [self.scorer.words[row] for row in rows]
         )
 
-        def get_evidence(sample: HeldOutBin, context: NDArray[np.float32], mask: Any) -> Evidence:
-            occurrences = np.where(context[mask].any(axis=1), sample.occurrences, 0)
-            evidence = subword_only[rows.searchsorted(sample.rows[mask])]
+        def get_evidence(word_bin: HeldOutBin, context: NDArray[np.float32], mask: Any) -> Evidence:
+            occurrences = np.where(context[mask].any(axis=1), word_bin.occurrences, 0)
+            evidence = subword_only[rows.searchsorted(word_bin.rows[mask])]
             return replace(evidence, occurrences=occurrences, context=context[mask])
 
-        sources = (sample.source for sample in samples)
+        sources = (word_bin.source for word_bin in bins)
         predict = partial(predict_from_contexts, self.weights, self.offset)
         contexts = map_in_threads(predict, sources, self.scorer.threads)
-        return [partial(get_evidence, *pair) for pair in zip(samples, contexts, strict=True)]
+        return [partial(get_evidence, *pair) for pair in zip(bins, contexts, strict=True)]
 
 
 def calibrate(
-    model: HeldOutModel, samples: Sequence[HeldOutBin], seed: int
+    model: HeldOutModel, bins: Sequence[HeldOutBin], seed: int
 ) -> tuple[RidgeCalibrator | None, list[BinScores]]:
     """Return the fitted calibrator, and each bin's scores in increasing order of occurrences."""
-    if not samples:
+    if not bins:
         return None, []
-    if model.subword_model:
-        empty_source = sparse.csr_array(samples[0].source.shape, dtype=np.float32)
-        samples = [replace(samples[0], occurrences=0, source=empty_source), *samples]
+    if model.subword_model:  # add a bin with no occurrences, to measure the subword model alone
+        empty_source = sparse.csr_array(bins[0].source.shape, dtype=np.float32)
+        bins = [replace(bins[0], occurrences=0, source=empty_source), *bins]
     rng = np.random.default_rng(seed)
-    sample_evidence = list(zip(samples, model.evidence_functions(samples), strict=True))
+    bin_evidence = list(zip(bins, model.evidence_functions(bins), strict=True))
     batches = (
         batch
-        for sample, get_evidence in sample_evidence
-        for batch in _calibration_batches(model, sample, get_evidence(sample.is_tuning), rng)
+        for word_bin, get_evidence in bin_evidence
+        for batch in _calibration_batches(model, word_bin, get_evidence(word_bin.is_tuning), rng)
     )
     calibrator = fit_calibrator(batches, _fit_name_direction(model), model.scorer.scale.centre)
-    return calibrator, list(_tune_and_score_bins(model, sample_evidence, calibrator))
+    return calibrator, list(_tune_and_score_bins(model, bin_evidence, calibrator))
 
 
 def _calibration_batches(
-    model: HeldOutModel, sample: HeldOutBin, evidence: Evidence, rng: np.random.Generator
+    model: HeldOutModel, word_bin: HeldOutBin, evidence: Evidence, rng: np.random.Generator
 ) -> Iterator[CalibrationBatch]:
-    """Yield the calibrator's training data from a sample's tuning words.
+    """Yield the calibrator's training data from a bin's tuning words.
 
     The first batch has the words' evidence unchanged. If there is a subword model, a second batch
     omits the subword predictions, and a third gives some of the words random spellings.
     """
-    rows = sample.rows[sample.is_tuning]
+    rows = word_bin.rows[word_bin.is_tuning]
     targets = model.scorer.targets[rows]
     sample_weight = np.where(model.is_name[rows], _NAME_SAMPLE_WEIGHT, 1)
     yield CalibrationBatch(evidence, targets, sample_weight)
     if not model.subword_model:
         return
     yield CalibrationBatch(replace(evidence, subword=0 * evidence.subword), targets, sample_weight)
-    # Few codes (such as ticker symbols) have vectors to learn from, so simulate codes: replace the
-    # spelling of some words with a short random string of other words' initials.
+    # Few real codes have vectors to learn from. To simulate codes, replace the spelling of some
+    # words with a short random string of other words' initials.
     initials = [model.scorer.words[row][:1] for row in rows]
-    selected = np.flatnonzero(rng.random(len(rows)) < _FAKE_CODE_FRACTION)
-    lengths = rng.integers(*_FAKE_CODE_LENGTH_RANGE, len(selected), endpoint=True)
+    selected = np.flatnonzero(rng.random(len(rows)) < _SIMULATED_CODE_FRACTION)
+    lengths = rng.integers(*_CODE_LENGTH_RANGE, len(selected), endpoint=True)
     codes = ["".join(initials[i] for i in rng.integers(len(rows), size=n)) for n in lengths]
     code_evidence = gather_evidence(
-        evidence.context[selected], sample.occurrences, model.subword_model, codes
+        evidence.context[selected], word_bin.occurrences, model.subword_model, codes
     )
     yield CalibrationBatch(code_evidence, targets[selected], np.ones(len(selected)))
 
@@ -291,42 +298,42 @@ def _fit_name_direction(model: HeldOutModel) -> NDArray[np.float32]:
     The coefficients are all zero if no word is a name.
     """
     centred = model.scorer.targets - model.scorer.targets.mean(axis=0)
-    penalty = _NAME_PENALTY * np.sum(row_norms(centred) ** 2) / centred.shape[1]
+    penalty = _NAME_DIRECTION_PENALTY * np.sum(row_norms(centred) ** 2) / centred.shape[1]
     return DirectRidge(centred).solve(model.is_name[:, None].astype(np.float32), penalty)[0][:, 0]
 
 
 def _tune_and_score_bins(
     model: HeldOutModel,
-    sample_evidence: Sequence[tuple[HeldOutBin, _EvidenceFn]],
+    bin_evidence: Sequence[tuple[HeldOutBin, _EvidenceFn]],
     calibrator: RidgeCalibrator,
 ) -> Iterator[BinScores]:
-    """Tune the subword weight of each sample for MRR, and yield the scores on its test words.
+    """Tune the subword weight of each bin for MRR, and yield the scores on its test words.
 
-    The weight is constrained never to increase with the number of occurrences. Bins for many
-    occurrences contain few words, so an unconstrained choice would be noisy there.
+    The weight is not allowed to increase with the number of occurrences. Few words are frequent
+    enough for the last bins, so an unconstrained choice would be noisy there.
     """
-    scorer, candidates = model.scorer, list(_SUBWORD_WEIGHTS)
+    scorer, allowed_weights = model.scorer, list(_SUBWORD_WEIGHT_GRID)
 
     def with_gate(evidence: Evidence) -> tuple[Evidence, _Floats]:
         outcomes = calibrator.predict_outcomes(evidence, scorer.scale.centre)
         return evidence, subword_gate(evidence, outcomes)
 
-    for sample, get_evidence in sample_evidence:
-        weight = 1.0 if model.subword_model else 0.0
-        if weight and sample.occurrences:
-            mask = sample.is_tuning & (sample.rows < scorer.n_candidates)
+    for word_bin, get_evidence in bin_evidence:
+        best_weight = 1.0 if model.subword_model else 0.0
+        if model.subword_model and word_bin.occurrences:
+            mask = word_bin.is_tuning & (word_bin.rows < scorer.n_candidates)
             evidence, gate = with_gate(get_evidence(mask))
             best_score = -math.inf
-            for candidate in candidates:
-                score = scorer.mrr(evidence.mix(candidate * gate), sample.rows[mask])
+            for weight in allowed_weights:
+                score = scorer.mrr(evidence.mix(weight * gate), word_bin.rows[mask])
                 if score < best_score:
                     break
                 if score > best_score:
-                    best_score, weight = score, candidate
-            candidates = candidates[candidates.index(weight) :]
-        evidence, gate = with_gate(get_evidence(sample.is_test))
-        directions = evidence.mix(weight * gate)
-        yield scorer.score(sample.occurrences, directions, sample.rows[sample.is_test], weight)
+                    best_score, best_weight = score, weight
+            allowed_weights = allowed_weights[allowed_weights.index(best_weight) :]
+        evidence, gate = with_gate(get_evidence(word_bin.is_test))
+        mixed, test_rows = evidence.mix(best_weight * gate), word_bin.rows[word_bin.is_test]
+        yield scorer.score(word_bin.occurrences, mixed, test_rows, best_weight)
 
 
 def describe_quality(fitted: FittedMap) -> Iterator[str]:
@@ -355,8 +362,8 @@ def describe_quality(fitted: FittedMap) -> Iterator[str]:
         yield f"Character n-grams alone gave a median rank of {subword_only.median_rank:,.0f}."
         if typical.mrr < subword_only.mrr + _MIN_MRR_GAIN:
             yield (
-                "Contexts added little to that, so expect much worse results for a word that is "
-                "not spelt like any known word."
+                "Contexts added little to the n-grams, so expect much worse results for a word "
+                "that is not spelt like any known word."
             )
     yield (
         "Names, codes and words with a misleading spelling can get poor vectors, so check the "

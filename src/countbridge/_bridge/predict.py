@@ -29,7 +29,7 @@ def gather_evidence(
 ) -> Evidence:
     """Pair the context predictions with subword predictions for the same words.
 
-    The subword prediction is zero if there is no subword model, or if the word is "".
+    The subword prediction is zero if there is no subword model, or if the word is an empty string.
     """
     n_occurrences = np.where(context.any(axis=1), occurrences, 0)
     if subword_model is None:
@@ -44,9 +44,11 @@ def gather_evidence(
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """Predicted vectors, with the coefficients of the two predictions that make them up.
+    """Predicted vectors, and the factors that scale their context and subword predictions.
 
-    vector = median_norm * centre + context_scale * context + subword_scale * subword
+    With `context` and `subword` from `evidence`, and `median_norm` and `centre` from the map:
+
+        vector = median_norm * centre + context_scale * context + subword_scale * subword
     """
 
     evidence: Evidence
@@ -57,26 +59,31 @@ class Prediction:
 
 
 def predict(
-    fitted: FittedMap, forms: Sequence[str], rows: sparse.csr_array, occurrences: NDArray[np.int64]
+    fitted: FittedMap,
+    words: Sequence[str],
+    context_counts: sparse.csr_array,
+    occurrences: NDArray[np.int64],
 ) -> Prediction:
-    """Predict word vectors from `rows`, their weighted context counts, and from their spelling."""
-    source = downweight_adjacent(rows, occurrences, fitted.features)
+    """Predict each word's vector from its spelling and its row of weighted context counts."""
+    source = downweight_adjacent(context_counts, occurrences, fitted.features)
     context = predict_from_contexts(fitted.weights, fitted.offset, source)
-    evidence = gather_evidence(context, occurrences, fitted.subword_model, forms)
-    bin_weights = interpolate_bins(fitted.bins, "spelling_weight", evidence.occurrences)
-    weights = np.where(evidence.occurrences > 0, np.nan_to_num(bin_weights), 1)
-    expected_cosine = np.full(len(weights), np.nan)
+    evidence = gather_evidence(context, occurrences, fitted.subword_model, words)
+    interpolated_weights = interpolate_bins(fitted.bins, "spelling_weight", evidence.occurrences)
+    subword_weights = np.where(evidence.occurrences > 0, np.nan_to_num(interpolated_weights), 1)
+    expected_cosine = np.full(len(subword_weights), np.nan)
     if fitted.calibrator:
-        weights, expected_cosine = fitted.calibrator.predict(evidence, weights, fitted.scale)
+        subword_weights, expected_cosine = fitted.calibrator.predict(
+            evidence, subword_weights, fitted.scale
+        )
     # There is no estimate for a word that has fewer occurrences than any held-out word had.
-    expected_cosine[np.isnan(bin_weights)] = np.nan
-    mixed, context_norms = evidence.mix(weights), row_norms(evidence.context)
+    expected_cosine[np.isnan(interpolated_weights)] = np.nan
+    mixed, context_norms = evidence.mix(subword_weights), row_norms(evidence.context)
     steps = step_sizes(mixed, fitted.scale)
     return Prediction(
         evidence,
         vectors=rescale(mixed, fitted.scale),
         context_scale=steps / np.where(context_norms > 0, context_norms, np.inf),
-        subword_scale=steps * weights,
+        subword_scale=steps * subword_weights,
         expected_cosine=np.clip(expected_cosine, -1, 1),
     )
 

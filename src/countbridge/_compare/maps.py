@@ -17,9 +17,9 @@ from countbridge._solvers.tuning import PenaltySearch
 Predictor = Callable[[Any], NDArray[Any]]  # maps a batch of source rows to dense target rows
 
 _PENALTIES = 10.0 ** np.arange(2, -8, -1)  # relative to the Gram matrix's mean eigenvalue
-_TOLERANCE = 1e-3
-_MIN_GAIN = 1e-3
-_N_TUNING_COLUMNS = 64
+_SOLVER_TOLERANCE = 1e-3
+_MIN_GAIN = 1e-3  # the relative drop in validation error that counts as an improvement
+_N_TUNING_COLUMNS = 64  # the penalty for a dense target is tuned on this many random columns
 _MAX_SPARSE_PROCRUSTES_WIDTH = 1500
 
 
@@ -31,72 +31,78 @@ class Ridge:
         if is_sparse(source):
             self._intercept_feature = float(np.sqrt(np.mean(row_norms(source) ** 2)))
         else:
-            self._centre = column_means(source).astype(np.float32)
+            self._source_mean = column_means(source).astype(np.float32)
         design = self._design_matrix(source)
         self._mean_eigenvalue = float(np.sum(row_norms(design) ** 2)) / min(design.shape) or 1.0
-        system = design.T if sparse_target else design
-        self._n_equations = system.shape[0]
+        # For a sparse target, solve the dual problem. See `_predict_dual`.
+        solver_matrix = design.T if sparse_target else design
+        self._n_solver_rows = solver_matrix.shape[0]
         self._solver: ExactSolver | DirectRidge
         if sparse_target or is_sparse(source):
-            self._solver = ExactSolver(system, threads=threads, seed=seed)
+            self._solver = ExactSolver(solver_matrix, threads=threads, seed=seed)
         else:
-            self._solver = DirectRidge(system)
+            self._solver = DirectRidge(solver_matrix)
 
     def fit(self, target: Any, validation_source: Any, validation_target: Any) -> Predictor:
         """Return the map to `target`, using the L2 penalty with the lowest validation error."""
-        tuning_target, truth = target, to_dense(validation_target)
+        tuning_target, true_rows = target, to_dense(validation_target)
         if not self._sparse_target:
             rng = np.random.default_rng(self._seed)
             columns = rng.permutation(int(target.shape[1]))[:_N_TUNING_COLUMNS]
-            tuning_target, truth = target[:, columns], truth[:, columns]
+            tuning_target, true_rows = target[:, columns], true_rows[:, columns]
         # Stop the search early, because the smallest penalties are the slowest to solve.
         search: PenaltySearch[None] = PenaltySearch(patience=2, min_gain=_MIN_GAIN)
-        # Each map is fitted only when needed. The search tries the penalties in this same order.
-        maps = self._predictors(tuning_target, _PENALTIES)
+        predictors = self._predictors(tuning_target, _PENALTIES)
 
         def validation_error(_: float) -> tuple[float, None]:
-            return float(np.sum(row_norms(next(maps)(validation_source) - truth) ** 2)), None
+            # The search tries `_PENALTIES` in order, so the next predictor has the right penalty.
+            predicted = next(predictors)(validation_source)
+            return float(np.sum(row_norms(predicted - true_rows) ** 2)), None
 
         search.line_search(validation_error, _PENALTIES[0], _PENALTIES[1:])
         return next(self._predictors(target, [search.best.l2]))
 
     def _predictors(self, target: Any, penalties: Iterable[float]) -> Iterator[Predictor]:
-        """Return a lazy sequence of predictors, one per penalty."""
+        """Return one predictor per penalty. Each is fitted only when it is needed."""
         if self._sparse_target:
-            transposed, mean = target.T.tocsr(), column_means(target)
-            return (partial(self._predict_dual, transposed, mean, penalty) for penalty in penalties)
-        centre = column_means(target).astype(np.float32)
-        path = self._solve_path(target - centre, penalties)
-        return (partial(self._predict_primal, weights, centre) for weights in path)
+            predict_dual = partial(self._predict_dual, target.T.tocsr(), column_means(target))
+            return (partial(predict_dual, penalty) for penalty in penalties)
+        target_mean = column_means(target).astype(np.float32)
+        solutions = self._solve_path(target - target_mean, penalties)
+        return (partial(self._predict_primal, weights, target_mean) for weights in solutions)
 
     def _solve_path(self, rhs: NDArray[Any], penalties: Iterable[float]) -> Iterator[NDArray[Any]]:
         """Solve lazily along the regularisation path, for the right-hand side `rhs`."""
-        scaled = (penalty * self._mean_eigenvalue for penalty in penalties)
+        absolute_penalties = (penalty * self._mean_eigenvalue for penalty in penalties)
         if isinstance(solver := self._solver, DirectRidge):
-            return solver.path(rhs, scaled)
-        l2s = (penalty / self._n_equations for penalty in scaled)
-        return (solver.solve(rhs, l2, tolerance=_TOLERANCE).weights for l2 in l2s)
+            return solver.path(rhs, absolute_penalties)
+        # ExactSolver multiplies its `l2` by the number of rows.
+        l2s = (penalty / self._n_solver_rows for penalty in absolute_penalties)
+        return (solver.solve(rhs, l2, tolerance=_SOLVER_TOLERANCE).weights for l2 in l2s)
 
     def _design_matrix(self, rows: Any) -> Any:
         if not is_sparse(rows):
-            return rows - self._centre
+            return rows - self._source_mean
         # Centring would make the matrix dense, so add a constant column for the intercept instead.
         column = sparse.csr_array(np.full((rows.shape[0], 1), self._intercept_feature, np.float32))
         return sparse.hstack([rows, column], format="csr")
 
-    def _predict_primal(self, weights: NDArray[Any], mean: NDArray[Any], rows: Any) -> NDArray[Any]:
-        return np.asarray(multiply(self._design_matrix(rows), weights, self._threads) + mean)
+    def _predict_primal(
+        self, weights: NDArray[Any], target_mean: NDArray[Any], rows: Any
+    ) -> NDArray[Any]:
+        return np.asarray(multiply(self._design_matrix(rows), weights, self._threads) + target_mean)
 
     def _predict_dual(
-        self, transposed: Any, mean: NDArray[Any], penalty: float, rows: Any
+        self, target_transposed: Any, target_mean: NDArray[Any], penalty: float, rows: Any
     ) -> NDArray[Any]:
         """Predict each row as a weighted sum of the training targets.
 
         This dual form avoids the weight matrix, which would be huge for a wide sparse target.
         """
         [coefficients] = self._solve_path(to_dense(self._design_matrix(rows)).T, [penalty])
-        summed = multiply(transposed, coefficients, self._threads).T
-        return np.asarray(summed + np.outer(1 - coefficients.sum(axis=0), mean), np.float32)
+        weighted_sums = multiply(target_transposed, coefficients, self._threads).T
+        mean_terms = np.outer(1 - coefficients.sum(axis=0), target_mean)
+        return np.asarray(weighted_sums + mean_terms, np.float32)
 
 
 def fit_scaled_procrustes(source: Any, target: Any) -> Predictor | None:
@@ -109,12 +115,12 @@ def fit_scaled_procrustes(source: Any, target: Any) -> Predictor | None:
         return None
     source_mean, target_mean = column_means(source), column_means(target)
     if is_sparse(source) or is_sparse(target):
-        cross = to_dense(source.T.astype(np.float64) @ target.astype(np.float64))
-        cross -= source.shape[0] * np.outer(source_mean, target_mean)
+        cross_products = to_dense(source.T.astype(np.float64) @ target.astype(np.float64))
+        cross_products -= source.shape[0] * np.outer(source_mean, target_mean)
     else:  # dense matrices can be centred first, and then float32 is accurate enough
         source_mean, target_mean = source_mean.astype(np.float32), target_mean.astype(np.float32)
-        cross = (source - source_mean).T @ (target - target_mean)
-    rotation = procrustes(cross)
+        cross_products = (source - source_mean).T @ (target - target_mean)
+    rotation = procrustes(cross_products)
 
     def project(rows: Any) -> NDArray[Any]:
         return np.asarray(rows @ rotation.left - source_mean @ rotation.left)

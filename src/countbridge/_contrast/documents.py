@@ -1,8 +1,12 @@
-"""The corpus's documents, and their partition into blocks of consecutive lines.
+"""The corpus's documents, and their partition into blocks of consecutive documents.
 
-A document is often one line of a file, or one row of a table. Consecutive ones may come from the
-same longer text, so they are not independent observations. Whole blocks are then the units of
-analysis.
+A document is often one line of a file, or one row of a table. Consecutive documents may come from
+the same longer text. In that case they are not independent, so the analysis treats each block of
+documents as one observation.
+
+A document's *label* is its value of the predictor, and its *group* is the set of documents that it
+is analysed with. The two differ only for a numeric predictor: a label may be a year, and a group a
+period. If the analysis has strata, each stratum has its own labels and groups.
 """
 
 from collections.abc import Iterator
@@ -27,20 +31,20 @@ from countbridge._text.wrapping import WORD_BREAK
 
 _PASSAGE_WORDS = 12  # on each side of the occurrence
 
-# With more blocks, adjacent ones are too strongly correlated. With fewer, the permutation test
-# loses power.
+# A higher number makes adjacent blocks too strongly correlated. A lower number reduces the power of
+# the permutation test.
 _BLOCKS_PER_GROUP = 12
 
-# A sign test detects whether longer texts were split into rows. It counts a win whenever a row's
-# words overlap more with the next row than with a random row.
-
-# The sign test is skipped if runs of rows with the same label are shorter than this on average.
-_MIN_MEAN_RUN_LENGTH = 4
-_MAX_PAIRS = 1000  # pairs of adjacent rows to sample
-_CHUNK_TOKENS = 200  # rows are joined into chunks of about this size; longer spans are truncated
-# The wins must exceed this fraction of the untied comparisons, and must exceed chance by this many
-# standard errors.
-_MIN_WIN_FRACTION, _MIN_Z_SCORE = 0.62, 4
+# The next constants configure a sign test, which detects whether longer texts were split into
+# documents. It counts a win whenever a document's words overlap more with the next document than
+# with a random one. A run is a sequence of consecutive documents with the same label.
+_MIN_MEAN_RUN_LENGTH = 4  # the test is skipped if the runs are shorter
+_MAX_PAIRS = 1000  # pairs of adjacent documents to sample
+# Short documents are joined to about this many tokens, and long documents are truncated to it.
+_CHUNK_TOKENS = 200
+# The test is positive if the wins exceed both of these thresholds.
+_MIN_WIN_FRACTION = 0.62  # of the comparisons that are not ties
+_MIN_Z_SCORE = 4  # standard errors above chance
 
 _Indices = NDArray[np.intp]
 _Positions = NDArray[np.int64]  # token offsets
@@ -73,10 +77,10 @@ class Documents:
         document = int(self.tokens.documents_at(start))
         text = self.text[self.offsets[document] : self.offsets[document + 1]].tobytes()
         spans = get_scanner(self.spec)(text)
-        words = np.flatnonzero(spans.keys != LINE_KEY)
-        before = self.tokens.ids[self.tokens.documents["start"][document] : start]
-        word_index = int(np.count_nonzero(before != LINE_END))
-        window = words[
+        word_positions = np.flatnonzero(spans.keys != LINE_KEY)
+        preceding_ids = self.tokens.ids[self.tokens.documents["start"][document] : start]
+        word_index = int(np.count_nonzero(preceding_ids != LINE_END))
+        window = word_positions[
             max(0, word_index - _PASSAGE_WORDS) : word_index + end - start + _PASSAGE_WORDS
         ]
         first, last = spans.starts[window[0]], spans.starts[window[-1]] + spans.lengths[window[-1]]
@@ -89,26 +93,26 @@ def read_documents(
     """Tokenise a corpus and fill `covariates`. Warn about rows dropped for a missing covariate."""
     opened = open_corpus(corpus, spec, covariates)
 
-    def record_text(text: ScratchArray) -> Iterator[TextBlock]:
-        """Pass the text blocks through, saving their bytes so that passages can be quoted."""
-        for block in opened.blocks:
-            text.append(np.frombuffer(block.text, np.uint8))
-            yield block
+    def save_and_yield_text(saved_text: ScratchArray) -> Iterator[TextBlock]:
+        """Yield the corpus's text unchanged, and save a copy from which to quote passages."""
+        for text_block in opened.blocks:
+            saved_text.append(np.frombuffer(text_block.text, np.uint8))
+            yield text_block
         if covariates.n_dropped and not any(covariates.columns.values()):
             raise CountbridgeError(
-                f"{opened.name}: every row has a missing covariate; the first is "
+                f"{opened.name}: every row has a missing covariate; the first missing value is "
                 f"{covariates.first_missing_location}"
             )
 
     with ScratchArray(np.uint8, None) as scratch:
         tokens = tokenize_open_corpus(
-            replace(opened, blocks=record_text(scratch)), spec, threads, None
+            replace(opened, blocks=save_and_yield_text(scratch)), spec, threads, None
         )
         text = scratch.to_memmap()
-    if count := covariates.n_dropped:
+    if n_dropped := covariates.n_dropped:
         warn(
-            f"dropped {count:,} of {count + len(tokens.documents):,} rows with a missing "
-            f"covariate; the first is {covariates.first_missing_location}"
+            f"dropped {n_dropped:,} of {n_dropped + len(tokens.documents):,} rows with a missing "
+            f"covariate; the first missing value is {covariates.first_missing_location}"
         )
     separators = (
         batch.start + np.flatnonzero(text[batch] == 0) for batch in batch_slices(len(text), 1 << 24)
@@ -121,37 +125,38 @@ def assign_blocks(tokens: Tokens, labels: _Indices, groups: _Indices) -> _Indice
     """Return each document's block index.
 
     A block is a run of consecutive documents with the same label. Long runs are split by token
-    count, so that each group has about `_BLOCKS_PER_GROUP` blocks. `labels` and `groups` differ
-    only for a numeric predictor, where a label is a value such as a year, and a group is a period.
+    count, so that each group has about `_BLOCKS_PER_GROUP` blocks.
     """
     starts, ends = _document_bounds(tokens)
     sizes, runs = ends - starts + 1.0, _run_ids(labels)
-    run_starts = np.flatnonzero(np.diff(runs, prepend=-1))
+    first_in_run = np.flatnonzero(np.diff(runs, prepend=-1))
     run_sizes = np.bincount(runs, sizes)
     n_blocks = np.maximum(
-        np.rint(_BLOCKS_PER_GROUP * run_sizes / np.bincount(groups, sizes)[groups[run_starts]]), 1
+        np.rint(_BLOCKS_PER_GROUP * run_sizes / np.bincount(groups, sizes)[groups[first_in_run]]), 1
     )
-    offsets = np.cumsum(sizes) - sizes
-    midpoints = (offsets + sizes / 2 - offsets[run_starts][runs]) / run_sizes[runs]
+    size_before = np.cumsum(sizes) - sizes
+    # Locate each document's midpoint in its run, on a scale from 0 to 1.
+    midpoints = (size_before + sizes / 2 - size_before[first_in_run][runs]) / run_sizes[runs]
     return _run_ids(runs * (_BLOCKS_PER_GROUP + 1) + (midpoints * n_blocks[runs]).astype(np.intp))
 
 
 def adjacent_rows_are_similar(
     tokens: Tokens, labels: _Indices, is_original: NDArray[np.bool_]
 ) -> bool:
-    """Test whether rows overlap more with the next row than with a random row of the same label.
+    """Test whether documents (rows) overlap more with the next document than with a random one.
 
-    Such overlap indicates that longer texts were split into rows. It matters only if consecutive
-    rows tend to have the same label. Short rows share too few words to show the overlap, so chunks
-    of several rows are tested too.
+    Such overlap indicates that longer texts were split. It matters only if consecutive documents
+    tend to have the same label. Short documents share too few words to show the overlap, so chunks
+    of several documents are tested too.
     """
-    starts, ends = (offsets[is_original] for offsets in _document_bounds(tokens))
+    starts, ends = (bounds[is_original] for bounds in _document_bounds(tokens))
     labels = labels[is_original]
-    starts_run = np.diff(labels, prepend=-1) != 0
-    if _MIN_MEAN_RUN_LENGTH * np.count_nonzero(starts_run) > len(labels):
+    is_new_run = np.diff(labels, prepend=-1) != 0
+    if _MIN_MEAN_RUN_LENGTH * np.count_nonzero(is_new_run) > len(labels):
         return False
-    first_rows = np.flatnonzero(starts_run | (np.diff(starts // _CHUNK_TOKENS, prepend=-1) != 0))
-    chunks = starts[first_rows], np.maximum.reduceat(ends, first_rows), labels[first_rows]
+    is_new_chunk = is_new_run | (np.diff(starts // _CHUNK_TOKENS, prepend=-1) != 0)
+    chunk_ends = np.maximum.reduceat(ends, np.flatnonzero(is_new_chunk))
+    chunks = starts[is_new_chunk], chunk_ends, labels[is_new_chunk]
     return _next_overlaps_more(tokens, starts, ends, labels) or _next_overlaps_more(tokens, *chunks)
 
 
@@ -160,7 +165,8 @@ def _next_overlaps_more(
 ) -> bool:
     """Test whether a span of tokens overlaps more with the next span than with a random span.
 
-    This is a sign test of IDF-weighted word overlap. All three spans have the same label.
+    This is a sign test of IDF-weighted word overlap. A span is a document or a chunk, and is
+    compared only with spans that have the same label.
     """
     rng = np.random.default_rng(0)
     squared_idf = np.log(tokens.counts.sum() / np.maximum(tokens.counts, 1)) ** 2
@@ -171,10 +177,11 @@ def _next_overlaps_more(
         return float(squared_idf[shared[shared != LINE_END]].sum() / np.sqrt(len(b) + 1))
 
     by_label = np.argsort(labels, kind="stable")
-    edges, signs = np.searchsorted(labels[by_label], np.arange(labels.max() + 2)), []
+    label_starts, signs = np.searchsorted(labels[by_label], np.arange(labels.max() + 2)), []
     for i in rng.permutation(np.flatnonzero(np.diff(labels) == 0))[:_MAX_PAIRS]:
-        if (other := by_label[rng.integers(edges[labels[i]], edges[labels[i] + 1])]) != i:
-            signs.append(np.sign(overlap(i, i + 1) - overlap(i, other)))
+        random_span = by_label[rng.integers(label_starts[labels[i]], label_starts[labels[i] + 1])]
+        if random_span != i:
+            signs.append(np.sign(overlap(i, i + 1) - overlap(i, random_span)))
     n_wins, n_untied = signs.count(1), np.count_nonzero(signs)
     return bool(
         n_wins > max(_MIN_WIN_FRACTION * n_untied, (n_untied + _MIN_Z_SCORE * n_untied**0.5) / 2)
@@ -188,5 +195,5 @@ def _document_bounds(tokens: Tokens) -> tuple[_Positions, _Positions]:
 
 
 def _run_ids(values: _Indices) -> _Indices:
-    """Label each run of equal consecutive values with an increasing id."""
+    """Return the index of each value's run, where a run is a sequence of equal values."""
     return np.cumsum(np.diff(values, prepend=values[0]) != 0)

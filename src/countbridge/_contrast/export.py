@@ -1,7 +1,8 @@
 """Export of a word's vectors per group, unit or occurrence, with their covariates.
 
 A unit is an independent source of text, such as a speaker. The tables call an occurrence a `use`.
-Their `group` is a cell of the design: one group within one stratum, if there are strata.
+The column `group` names a *cell* of the design. A cell is a group of documents, or, if groups are
+compared within strata, the part of a group that lies in one stratum.
 """
 
 import re
@@ -78,7 +79,7 @@ def word_vectors(corpus: EmbeddedCorpus, word_means: DocumentMeans, level: Level
     if not len(word_means.documents):
         return WordVectors(pd.DataFrame({"key": []}), word_means.means)
     table, vectors = _build_rows(corpus, word_means, level)
-    for column, labels in _rename_covariates(corpus).items():
+    for column, labels in _covariates_by_column(corpus).items():
         if level != "group" and labels.numbers is not None and not labels.are_dates:
             table[column] = table[column].map(dict(zip(labels.names, labels.numbers, strict=True)))
     return WordVectors(table, vectors)
@@ -86,19 +87,20 @@ def word_vectors(corpus: EmbeddedCorpus, word_means: DocumentMeans, level: Level
 
 def format_vectors_tsv(corpus: EmbeddedCorpus, words: Iterable[str], level: Level) -> Iterator[str]:
     """Yield the text of vectors.tsv in batches of rows. Covariates are written as their labels."""
-    has_header = False
+    header_is_written = False
     for word in track(list(words), "writing vectors", unit="word"):
         if not len((word_means := corpus.document_means(word)).documents):
             continue
         table, vectors = _build_rows(corpus, word_means, level)
         table.insert(0, "word", word)
-        header, *labels = format_tsv(table).removesuffix("\n").split("\n")
-        if not has_header:
+        header, *line_starts = format_tsv(table).removesuffix("\n").split("\n")
+        if not header_is_written:
             yield "\t".join([header, *_dimension_names(vectors)]) + "\n"
-        has_header, row_format = True, "%s" + "\t%.6g" * vectors.shape[1] + "\n"
-        for batch in batch_slices(len(labels), _BATCH_SIZE):
-            rows = zip(labels[batch], vectors[batch].tolist(), strict=True)
-            yield "".join(row_format % (label, *values) for label, values in rows)
+            header_is_written = True
+        row_format = "%s" + "\t%.6g" * vectors.shape[1] + "\n"
+        for batch in batch_slices(len(line_starts), _BATCH_SIZE):
+            rows = zip(line_starts[batch], vectors[batch].tolist(), strict=True)
+            yield "".join(row_format % (start, *values) for start, values in rows)
 
 
 def _dimension_names(vectors: NDArray[Any]) -> list[str]:
@@ -112,7 +114,7 @@ def _build_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans, level: Level)
 
 
 def _group_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
-    """Return one row per cell whose mean is estimable, adjusted for the controls."""
+    """Return each cell's mean, adjusted for the control variables. Omit inestimable means."""
     design, model = corpus.design, GroupRegression(corpus, word_means)
     names = [design.cell_names[cell] for cell in model.cells]
     table = pd.DataFrame({"key": names, "group": names, "units": model.n_units})
@@ -129,11 +131,12 @@ def _unit_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
         .astype({"line": "Int64"})
         .groupby([design.unit_ids[documents], design.cells(documents)])
     )
-    table, rows = grouped.first().where(grouped.nunique() == 1), grouped.ngroup().to_numpy()
-    counts = np.bincount(rows, word_means.counts)
+    table = grouped.first().where(grouped.nunique() == 1)
+    row_of_document = grouped.ngroup().to_numpy()
+    counts = np.bincount(row_of_document, word_means.counts)
     sums = np.zeros((len(table), word_means.means.shape[1]))
-    np.add.at(sums, rows, word_means.counts[:, None] * word_means.means)
-    units, cells = (table.index.get_level_values(level) for level in (0, 1))
+    np.add.at(sums, row_of_document, word_means.counts[:, None] * word_means.means)
+    units, cells = (table.index.get_level_values(i) for i in (0, 1))
     keys = _unit_names(corpus, units.to_numpy())
     if units.has_duplicates:
         keys = [f"{key}, {design.cell_names[cell]}" for key, cell in zip(keys, cells, strict=True)]
@@ -143,9 +146,9 @@ def _unit_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
 def _occurrence_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
     """Return one row per occurrence."""
     vectors = corpus.embedder.embed(word_means.occurrences)
-    kept = vectors.any(axis=1) & corpus.design.is_original[word_means.occurrence_documents]
-    table = _describe_documents(corpus, word_means.occurrence_documents[kept])
-    return _prepend_keys([f"use{i + 1}" for i in range(len(table))], table), vectors[kept]
+    is_kept = vectors.any(axis=1) & corpus.design.is_original[word_means.occurrence_documents]
+    table = _describe_documents(corpus, word_means.occurrence_documents[is_kept])
+    return _prepend_keys([f"use{i + 1}" for i in range(len(table))], table), vectors[is_kept]
 
 
 def _prepend_keys(keys: list[str], table: pd.DataFrame) -> pd.DataFrame:
@@ -167,14 +170,14 @@ def _describe_documents(corpus: EmbeddedCorpus, documents: NDArray[np.intp]) -> 
 def covariate_columns(
     corpus: EmbeddedCorpus, documents: NDArray[np.intp], reserved: str = _RESERVED_COLUMNS
 ) -> dict[str, NDArray[Any]]:
-    """Return these documents' covariates, renamed if they match the regex `reserved`."""
+    """Return these documents' covariates, under column names that avoid the regex `reserved`."""
     return {
         column: np.array(labels.names, object)[labels.codes[documents]]
-        for column, labels in _rename_covariates(corpus, reserved).items()
+        for column, labels in _covariates_by_column(corpus, reserved).items()
     }
 
 
-def _rename_covariates(
+def _covariates_by_column(
     corpus: EmbeddedCorpus, reserved: str = _RESERVED_COLUMNS
 ) -> dict[str, Labels]:
     """Return the covariates by column name, except the built-in `file` and `line`.

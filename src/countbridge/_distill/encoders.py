@@ -40,7 +40,7 @@ def open_encoder(encoder: Any) -> Any:
     name = os.fspath(encoder)
     require_extra("sentence_transformers", "encoders", f"{name}: loading an encoder")
     folder = user_path(name) if user_path(name).is_dir() else _download(name)
-    # sentence-transformers falls back to unpickling the weights of a module without safetensors.
+    # If any part of the model lacks a safetensors file, sentence-transformers would unpickle it.
     for file in folder.rglob("pytorch_model*.bin"):
         if not any(file.parent.glob("model*.safetensors")):
             raise CountbridgeError(
@@ -56,7 +56,7 @@ def open_encoder(encoder: Any) -> Any:
             local_files_only=True,
             model_kwargs={"use_safetensors": True},
         )
-    except Exception as error:  # its modules raise many different exception types
+    except Exception as error:  # loading can raise many different exception types
         raise CountbridgeError(
             f"{name}: cannot be loaded ({first_line(error)}); use a sentence-transformers model "
             "that is saved as safetensors and needs no custom code"
@@ -88,17 +88,17 @@ class Teacher:
     folder: Path
 
     def embed(
-        self, texts: Sequence[str], unit: str, locate: Callable[[int], str]
+        self, texts: Sequence[str], progress_unit: str, locate: Callable[[int], str]
     ) -> NDArray[np.float32]:
         """Return one embedding per text.
 
-        `unit` labels the progress bar. `locate` formats a text's position for error messages.
+        `locate` converts a text's index to a location for error messages.
         """
         # A cached batch is valid only for the encoder that produced it. An encoder object has no
         # name, so identify it by its embedding of a fixed sentence, the probe.
-        [probe] = self._encode([_PROBE_TEXT], [repr(_PROBE_TEXT)], 0)
+        [probe] = self._encode([_PROBE_TEXT], [repr(_PROBE_TEXT)], n_dims=0)
         embeddings = np.empty((len(texts), len(probe)), np.float32)
-        with progress(f"embedding {unit}s", len(texts), unit) as advance:
+        with progress(f"embedding {progress_unit}s", len(texts), progress_unit) as advance:
             for rows in batch_slices(len(texts), _BATCH_SIZE):
                 batch = list(texts[rows])
                 path = self.folder / _digest(batch)
@@ -114,6 +114,7 @@ class Teacher:
         return embeddings
 
     def _encode(self, texts: list[str], locations: list[str], n_dims: int) -> NDArray[np.float32]:
+        """Encode the texts, and check that each vector has length `n_dims` (any length if 0)."""
         vectors = list(self.encoder.encode(texts))
         if len(vectors) != len(texts):
             raise CountbridgeError(
@@ -153,7 +154,7 @@ def _digest(texts: Sequence[str]) -> str:
 
 
 def _load_cached_batch(path: Path, probe: NDArray[Any]) -> NDArray[Any] | None:
-    """Return the cached embeddings, or None unless the probe saved with them matches `probe`."""
+    """Return the cached embeddings if they were saved with a matching probe, otherwise None."""
     with suppress(CountbridgeError):  # the batch is missing or damaged
         folder = read_folder(path, CHECKPOINT)
         cached_probe = folder.array("probe")

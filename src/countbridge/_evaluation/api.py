@@ -62,9 +62,9 @@ def evaluate(
 
     Returns:
         A data frame with one row per `benchmark` and `metric`. `total` is the number of items, and
-        `covered` is the number of items that were not excluded. `score` is a Spearman correlation
-        (-1 to 1) or an accuracy (0 to 1) on the covered items. The score is NaN if the benchmark is
-        unavailable or no item is covered, and `note` then explains why.
+        `covered` is the number whose words are all in the vocabulary. `score` is a Spearman
+        correlation (-1 to 1) or an accuracy (0 to 1) on the covered items. The score is NaN if the
+        benchmark is unavailable or no item is covered, and `note` then explains why.
 
     Raises:
         CountbridgeError: If a benchmark is unknown or malformed, if every requested benchmark is
@@ -83,19 +83,23 @@ def evaluate(
           representations. CoNLL.
     """
     # Load the benchmarks first, so that a bad name fails before the slow read of the vectors.
-    requested = _load_requested(benchmarks, data_dir)
+    all_benchmarks = _load_requested(benchmarks, data_dir)
     space = as_space(vectors, skip_bad_rows=skip_bad_rows)
-    available = [item for item in requested if not isinstance(item, _UnavailableBenchmark)]
+    available = [
+        benchmark
+        for benchmark in all_benchmarks
+        if not isinstance(benchmark, _UnavailableBenchmark)
+    ]
     space = drop_zero_rows(space, "the space")
     results = iter(score_per_benchmark(space, available, threads))
     rows = []
-    for benchmark in requested:
+    for benchmark in all_benchmarks:
         if isinstance(benchmark, _UnavailableBenchmark):
-            entry, note = CATALOGUE[benchmark.name], f"unavailable: {benchmark.reason}"
+            catalogue_entry, note = CATALOGUE[benchmark.name], f"unavailable: {benchmark.reason}"
             warn(f"{benchmark.name} is {note}")
             rows += [
-                (benchmark.name, metric, nan, 0, entry.items, note)
-                for metric in METRICS[entry.kind]
+                (benchmark.name, metric, nan, 0, catalogue_entry.items, note)
+                for metric in METRICS[catalogue_entry.kind]
             ]
             continue
         for result in next(results):
@@ -112,7 +116,7 @@ def _no_coverage_note(benchmark: Benchmark, space: Space) -> str:
     typical_words = space.words[len(space) // 100 :]  # the first 1% is often punctuation
     return (
         f"no item is covered; the benchmark has words such as {format_examples(oov_words)}, "
-        f"but the vectors have {format_examples(typical_words)}"
+        f"but the vocabulary has words such as {format_examples(typical_words)}"
     )
 
 
@@ -133,7 +137,7 @@ def _resolve_names(benchmarks: StrPath | Iterable[StrPath] | None) -> list[StrPa
 def _load_requested(
     benchmarks: StrPath | Iterable[StrPath] | None, data_dir: StrPath | None
 ) -> list[Benchmark | _UnavailableBenchmark]:
-    """Load the requested benchmarks, and raise an error only if all are unavailable."""
+    """Load the requested benchmarks. Some may be unavailable, but it is an error if all are."""
     requested = _resolve_names(benchmarks)
     if data_dir is not None and not user_path(data_dir).is_dir():
         warn(f"{data_dir}: the data folder does not exist")

@@ -17,24 +17,24 @@ _BLOCK_ROWS = 4096
 _Matrix = NDArray[np.float32]
 
 
-def map_row_blocks(task: Callable[[slice], Any], rows: int, threads: int) -> list[Any]:
-    """Call `task` on each block's slice of `range(rows)`, and return the results in order."""
-    return run_in_threads(task, batch_slices(rows, _BLOCK_ROWS), threads)
+def map_row_blocks(task: Callable[[slice], Any], n_rows: int, threads: int) -> list[Any]:
+    """Call `task` with a slice for each block of rows, and return the results in order."""
+    return run_in_threads(task, batch_slices(n_rows, _BLOCK_ROWS), threads)
 
 
-def sum_blocks(term: Callable[[slice], NDArray[Any]], rows: int, threads: int) -> NDArray[Any]:
-    """Sum `term` over the blocks of `range(rows)`, in order."""
-    return np.asarray(sum(map_row_blocks(term, rows, threads)))
+def sum_blocks(task: Callable[[slice], NDArray[Any]], n_rows: int, threads: int) -> NDArray[Any]:
+    """Call `task` with a slice for each block of rows, and sum the results in order."""
+    return np.asarray(sum(map_row_blocks(task, n_rows, threads)))
 
 
 def fill_blocks(
-    block: Callable[[slice], NDArray[Any]], shape: tuple[int, ...], threads: int
+    compute_block: Callable[[slice], NDArray[Any]], shape: tuple[int, ...], threads: int
 ) -> _Matrix:
-    """Build a float32 matrix of the given shape, calling `block` to compute each slice of rows."""
+    """Build a float32 matrix of the given shape, calling `compute_block` for each row slice."""
     result = aligned_empty(*shape)
 
     def fill(rows: slice) -> None:
-        result[rows] = block(rows)
+        result[rows] = compute_block(rows)
 
     map_row_blocks(fill, shape[0], threads)
     return result
@@ -66,6 +66,6 @@ def orthonormalizer(spectrum: Any, tolerance: float) -> NDArray[np.float64]:
     `spectrum` is the (eigenvalues, eigenvectors) of XᵀX. Directions whose eigenvalue is below
     `tolerance` times the largest eigenvalue are dropped.
     """
-    values, vectors = spectrum
-    kept = values > tolerance * values.max(initial=0)
-    return np.asarray(vectors[:, kept] / np.sqrt(values[kept]))
+    eigenvalues, eigenvectors = spectrum
+    is_kept = eigenvalues > tolerance * eigenvalues.max(initial=0)
+    return np.asarray(eigenvectors[:, is_kept] / np.sqrt(eigenvalues[is_kept]))

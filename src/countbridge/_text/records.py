@@ -1,4 +1,7 @@
-"""Readers for corpora of records (JSON, CSV, spreadsheets and data frames) with a text field."""
+"""Readers for corpora of records (JSON, CSV, spreadsheets and data frames) with a text field.
+
+Throughout, `name` is the name of the file or frame, for use in error messages.
+"""
 
 import csv
 import json
@@ -18,7 +21,8 @@ from countbridge._text.spec import TextSpec, text_option
 
 MAX_RECORD_CHARACTERS = 50_000_000
 
-Record = tuple[int, Mapping[Any, Any]]  # line or item number (from 1), and fields
+# (number, fields). The number counts from 1: lines in a file, or items in an array or frame.
+Record = tuple[int, Mapping[Any, Any]]
 
 _JSON_DECODER = json.JSONDecoder(strict=False)
 _ITEM_START = re.compile(r"\s*+([\[,])\s*+")
@@ -37,8 +41,8 @@ def frame_records(
     positions = {position}
     if covariates:
         positions |= set(range(len(header))) - set(frame.nested)
-        requested = (column_position(name, header, key) for key in covariates.names)
-        positions |= {i for i in requested if i is not None}
+        covariate_positions = (column_position(name, header, key) for key in covariates.names)
+        positions |= {i for i in covariate_positions if i is not None}
     keys, columns = [header[i] for i in sorted(positions)], frame.columns(sorted(positions))
     for key, column in zip(keys, columns, strict=True):
         if covariates:
@@ -81,37 +85,37 @@ def flatten_record(record: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def _explode_lists(records: Iterable[Record], field: str) -> Iterator[Record]:
-    """Expand each record into one per list item, if `field` refers to the items of a list.
+    """If the dotted name `field` leads through a list, yield a separate record for each list item.
 
     For example, `data.text` selects the `text` of each object in the list `data`. The new records
     are numbered consecutively.
     """
-    count = 0
+    n_new_records = 0
     for number, record in records:
-        lists = [
+        lists_on_path = [
             (key, value)
             for key, value in flatten_record(record).items()
             if isinstance(value, list) and field.startswith(f"{key.lower()}.")
         ]
-        if not lists:
+        if not lists_on_path:
             yield number, record
-        for key, items in lists[-1:]:
+        for key, items in lists_on_path[-1:]:  # the most deeply nested list, if any
             if not all(isinstance(item, dict) for item in items):
                 yield number, record  # the caller will report the missing field
             item_records = ((0, {**record, key: item}) for item in items)
             for _, item_record in _explode_lists(item_records, field):
-                yield (count := count + 1), item_record
+                yield (n_new_records := n_new_records + 1), item_record
 
 
 def build_header_predicate(spec: TextSpec) -> Callable[[Cells], bool]:
     """Return a predicate that recognises the header row by the name of the text column."""
-    field, column = spec.field or "", _column_number(spec)
+    field, column_number = spec.field or "", _column_number(spec)
 
     def is_header(cells: Cells) -> bool:
-        # A `field` such as "2" is a column number, not a name, if the row has that many cells. The
-        # exception is a row of integers, such as the default header of pandas (0, 1, 2).
+        # A `field` such as "2" normally means the second column. It is a column name only if the
+        # row is too short for that, or holds only integers, like pandas's default header (0, 1, 2).
         is_column_number = (
-            field.isdecimal() and column <= len(cells) and not "".join(cells).isdecimal()
+            field.isdecimal() and column_number <= len(cells) and not "".join(cells).isdecimal()
         )
         return (
             bool(field) and not is_column_number and field.strip().lower() in map(str.lower, cells)
@@ -129,45 +133,46 @@ def _column_number(spec: TextSpec) -> int:
 def open_csv(name: str, lines: Iterable[Line], spec: TextSpec) -> Sheet:
     """Open a CSV or TSV corpus."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
-    # A table with a single column is read with the first separator.
+    # The order breaks ties between separators, as when the table has only one column.
     separators = "\t,;|" if ".tsv" in name.lower() else ",;\t|"
     return open_sheet(name, lines, separators, build_header_predicate(spec))
 
 
 def sheet_texts(sheet: Sheet, spec: TextSpec, covariates: Covariates | None) -> Iterator[Line]:
     """Yield the line number and text of each row, and add its other cells to `covariates`."""
-    name, field, column = sheet.name, spec.field or "", _column_number(spec)
-    names = sheet.header or next(iter(sheet.first_rows), [])
-    if not names:
+    name, field, column_number = sheet.name, spec.field or "", _column_number(spec)
+    column_names = sheet.header or next(iter(sheet.first_rows), [])
+    if not column_names:
         return
-    position = column_position(name, sheet.header, spec.field)
-    if position is None:
-        if not column or (field and not field.isdecimal()):
-            raise _missing_field_error(name, names, spec.field)
-        if column > sheet.width:
-            raise CountbridgeError(f"{name}: has no column {column}, only {sheet.width}")
-        position, names = column - 1, [str(i + 1) for i in range(sheet.width)]
-    used_columns = [position]
+    text_position = column_position(name, sheet.header, spec.field)
+    if text_position is None:
+        if not column_number or (field and not field.isdecimal()):
+            raise _missing_field_error(name, column_names, spec.field)
+        if column_number > sheet.width:
+            raise CountbridgeError(f"{name}: has no column {column_number}, only {sheet.width}")
+        text_position, column_names = column_number - 1, [str(i + 1) for i in range(sheet.width)]
+    used_positions = [text_position]
     if covariates:
-        covariates.require_columns(name, names)
-        covariates.exclude_text_column(names[position])
-        requested = (column_position(name, names, key) for key in covariates.names)
-        used_columns += [i for i in requested if i is not None]
-    sheet.reject_unevaluated_formulas(used_columns)
+        covariates.require_columns(name, column_names)
+        covariates.exclude_text_column(column_names[text_position])
+        covariate_positions = (column_position(name, column_names, key) for key in covariates.names)
+        used_positions += [i for i in covariate_positions if i is not None]
+    sheet.reject_unevaluated_formulas(used_positions)
     for number, cells in sheet.rows():
-        text = cells[position] if position < len(cells) else ""
-        if text.strip() in ("", names[position]):
+        text = cells[text_position] if text_position < len(cells) else ""
+        if text.strip() in ("", column_names[text_position]):
             non_empty = list(filter(None, map(str.strip, cells)))
             # Skip blank rows, and the repeated headers of concatenated files.
             if not non_empty or non_empty == list(filter(None, sheet.header)):
                 continue
-            if position >= len(cells):
+            if text_position >= len(cells):
                 raise CountbridgeError(
-                    f"{name}, line {number}: ends before the field {names[position]!r}; correct "
-                    "or delete the line, and quote any text that spans several lines"
+                    f"{name}, line {number}: ends before the field "
+                    f"{column_names[text_position]!r}; correct or delete the line, and quote any "
+                    "text that spans several lines"
                 )
         if covariates:
-            row = dict(zip(names, chain(cells, repeat("")), strict=False))
+            row = dict(zip(column_names, chain(cells, repeat("")), strict=False))
             if not covariates.add_document(name, number, row, text):
                 continue
         yield number, text
@@ -178,7 +183,7 @@ def json_lines(name: str, lines: Iterable[Line]) -> Iterator[Record]:
     non_blank = (line for line in lines if line[1] and not line[1].isspace())
     for i, (number, line) in enumerate(non_blank):
         record = _parse_json_object(line)
-        if record is None and not i:
+        if record is None and i == 0:  # the object may span several lines
             size, parts = 0, [line]
             while size <= MAX_RECORD_CHARACTERS and (next_line := next(non_blank, None)):
                 parts.append(next_line[1])
@@ -211,6 +216,7 @@ def json_array(name: str, text: Iterable[str]) -> Iterator[Record]:
         if block is not None and len(buffer) < 2 * unparsed_length:
             continue
         end = 0
+        # The first item follows "[", and every later item follows ",".
         with suppress(ValueError, RecursionError):  # the item may continue in the next block
             while (match := _ITEM_START.match(buffer, end)) and (match[1] == ",") == bool(number):
                 record, item_end = _JSON_DECODER.raw_decode(buffer, match.end())
@@ -223,7 +229,7 @@ def json_array(name: str, text: Iterable[str]) -> Iterator[Record]:
             break
     if "".join(buffer[:1000].split()) != ("]" if number else "[]"):
         raise CountbridgeError(
-            f"{name}, item {number + 1}: is truncated, or is not a JSON object of up to "
+            f"{name}, item {number + 1}: is truncated, is not a JSON object, or is longer than "
             f"{MAX_RECORD_CHARACTERS:,} characters; use an array of objects, such as "
             '[{"text": "..."}]'
         )
@@ -257,10 +263,10 @@ def build_decoder(spec: TextSpec) -> TextDecoder:
     )
 
 
-def _missing_field_error(location: str, names: list[str], field: str | None) -> CountbridgeError:
-    available = ", ".join(repr(name[:40]) for name in names[:30]) or "none"
+def _missing_field_error(location: str, keys: list[str], field: str | None) -> CountbridgeError:
+    available = ", ".join(repr(key[:40]) for key in keys[:30]) or "none"
     problem = "no text field was specified" if field is None else f"has no field {field!r}"
     return CountbridgeError(
-        f"{location}: {problem}; select the text field with {text_option('field')}, or "
-        f"with {text_option('column')} if the table has no header. Its fields are {available}"
+        f"{location}: {problem}; select the text field with {text_option('field')}, or with "
+        f"{text_option('column')} if the table has no header. The available fields are {available}"
     )

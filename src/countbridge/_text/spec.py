@@ -22,7 +22,7 @@ def _field(default: Any, description: str) -> Any:
 class TextSpec:
     """Options for reading and tokenising a corpus.
 
-    Each field is a config key under `text`, a command-line flag and a Python keyword.
+    Each option is a config key under `text`, a command-line flag and a Python keyword.
     """
 
     format: TextFormat = _field(  # noqa: RUF009
@@ -43,13 +43,13 @@ class TextSpec:
     )
     join_lines: bool | None = _field(
         None,
-        "Always join lines into paragraphs, or never with `--no-join-lines`. By default, "
-        "lines are joined in table cells and in hard-wrapped files",
+        "Join lines into paragraphs. By default, lines are joined in table cells and in "
+        "hard-wrapped files. With `--no-join-lines`, they are never joined",
     )
     field: str | None = _field(
         None,
-        "The name of the table column that contains the texts. If it is omitted, an error lists "
-        "the columns. `post.body` selects the field `body` of the nested object `post`",
+        "The name of the table column that contains the texts. Omit it to get an error message "
+        "that lists the columns. `post.body` selects the field `body` of the nested object `post`",
     )
     column: int | None = _field(
         None,
@@ -64,8 +64,8 @@ class TextSpec:
     )
     skip_bad_bytes: bool = _field(
         False,
-        "Replace NULs and bytes that are invalid in the encoding with spaces, and report their "
-        "number in a warning. By default they raise an error that gives the line number",
+        "Replace each NUL or undecodable byte with a space, and report in a warning how many were "
+        "replaced. By default, such a byte causes an error that gives its line number",
     )
 
     def __post_init__(self) -> None:
@@ -88,7 +88,7 @@ class TextSpec:
 
 
 def text_flag(name: str) -> str:
-    """Return the command-line flag for a TextSpec field.
+    """Return the command-line flag for a TextSpec option.
 
     The flag for `format` is `--corpus-format`, because `--format` sets the format of vector files.
     """
@@ -96,5 +96,5 @@ def text_flag(name: str) -> str:
 
 
 def text_option(name: str, value: object = None) -> str:
-    """Name a TextSpec field as the user would write it: as a keyword, a flag or a config key."""
+    """Name a TextSpec option as the user would write it: as a keyword, a flag or a config key."""
     return option(name, value, flag=text_flag(name), key=f"text.{name}")

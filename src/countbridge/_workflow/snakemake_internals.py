@@ -35,7 +35,7 @@ def max_threads(workflow: Any) -> int | None:
 
 
 def lock_files() -> list[Path]:
-    """List the lock files of live and killed runs. A lock's mtime is the start time of its run."""
+    """List the locks of runs that are active or were killed. A lock's mtime is its run's start."""
     return list(STATE_FOLDER.glob("locks/*.lock"))
 
 
@@ -51,7 +51,7 @@ def has_used_a_cluster() -> bool:
 
 
 def metadata_path(output: str) -> Path:
-    """Return the path of an output's metadata, which Snakemake writes when its job finishes."""
+    """Return the path of the metadata record that Snakemake writes when an output is finished."""
     return _record_path("metadata", output)
 
 
@@ -65,11 +65,9 @@ def mark_incomplete(output: str) -> None:
 def _record_path(kind: str, output: str) -> Path:
     """Return the path of an output's record under `.snakemake/<kind>/`.
 
-    Snakemake encodes the output's path in base64, and splits a long name into nested folders.
+    The record's name is the output's path in base64. A long name is split into nested folders.
     """
-    name, width = (
-        urlsafe_b64encode(output.encode()).decode(),
-        os.pathconf(STATE_FOLDER, "PC_NAME_MAX") - 1,
-    )
-    *folders, file = (name[start : start + width] for start in range(0, len(name), width))
+    name = urlsafe_b64encode(output.encode()).decode()
+    max_length = os.pathconf(STATE_FOLDER, "PC_NAME_MAX") - 1  # leaves room for "@"
+    *folders, file = (name[start : start + max_length] for start in range(0, len(name), max_length))
     return STATE_FOLDER.joinpath(kind, *(f"@{folder}" for folder in folders), file)

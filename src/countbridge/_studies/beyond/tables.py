@@ -1,10 +1,11 @@
 """Score each map on the held-out words, and build the tables of the `beyond` study.
 
-A map predicts an embedding (the target) from a count matrix (the source). The `outcomes` table has
-one row per map and held-out word, with these measurements:
+A map predicts an embedding (the target) from a count matrix (the source). The held-out words are
+the validation words, on which maps are selected, and the *unseen* words of the test sets. The
+`outcomes` table has one row per map and held-out word, with these measurements:
 
 - `error`: the Euclidean distance between the predicted and the true vector.
-- `mean_error`: the error of always predicting the mean training vector.
+- `mean_error`: the word's error under a baseline that always predicts the mean training vector.
 - `rank`: the position of the true vector among the nearest neighbours of the prediction.
 
 A replicate is the target retrained with another seed. A word's instability is the error of
@@ -53,9 +54,8 @@ _PAIRED_COLUMNS = (
     "target source method words r2 rival_r2 cut low high chosen_source rival_source settings"
 )
 
-# A factor is a word property that may explain the error. This maps each factor to its column in
-# beyond_words.tsv.
-_FACTOR_VARIABLES = {"frequency": "count", "senses": "senses", "instability": "instability"}
+# A factor is a word property that may explain the error. Each has a column in beyond_words.tsv.
+_WORD_COLUMN_BY_FACTOR = {"frequency": "count", "senses": "senses", "instability": "instability"}
 _POLYNOMIAL_DEGREE = 3
 _MIN_WORDS = 50
 _FACTOR_COLUMNS = "target factor words alone alone_low alone_high added added_low added_high"
@@ -66,16 +66,17 @@ def fit_pair_maps(
 ) -> dict[str, Predictions]:
     """Fit the linear, nonlinear and local maps for one source and target, keyed by method.
 
-    `fits` holds the linear fits of the Bollegala study, keyed by method.
+    The linear map is the best of `fits`, which come from the Bollegala study, and a stacked map: a
+    second-stage regression on out-of-fold predictions. The other two maps correct the stacked map,
+    with a neural network (nonlinear) or with one regression per cluster of words (local).
     """
     features = compute_word_features(problem, fits["unit"].l2, seed, threads)
     linear_maps = [stacked := fit_stacked_map(problem, features)]
     for method, fit in fits.items():
         source = unit_rows(problem.source) if method == "unit" else problem.source
         linear_maps.append(Predictions(method, fit.map_after().predict(source, threads)))
-    # The nonlinear and local maps are fitted to the residuals of the stacked map, which is built on
-    # out-of-fold predictions. The other linear maps have in-sample residuals on the training words,
-    # so a correction learnt from those residuals would not generalise.
+    # Correct the stacked map even if it is not the best. The maps in `fits` have only in-sample
+    # residuals on the training words, and a correction learnt from those would not generalise.
     frequency_corrected = add_frequency_correction(problem, features, stacked)
     return {
         "linear": select_best(problem, linear_maps),
@@ -93,8 +94,8 @@ def score_held_out_words(
     threads: int,
 ) -> pd.DataFrame:
     """Return the error and neighbour rank of each held-out word under each map."""
-    covered = split.covered_rows
-    rows = np.setdiff1d(covered, split.train)
+    target_rows = split.covered_rows  # the words that have a target vector
+    rows = np.setdiff1d(target_rows, split.train)
     held_out = pd.DataFrame(
         {"word": [words[row] for row in rows.tolist()], "split": split.labels()[rows]}
     )
@@ -106,7 +107,7 @@ def score_held_out_words(
             settings=settings,
             error=row_norms(predicted[rows] - vectors[rows]),
             rank=neighbour_ranks(
-                predicted[rows], vectors[covered], covered.searchsorted(rows), threads
+                predicted[rows], vectors[target_rows], target_rows.searchsorted(rows), threads
             ),
         )[WORD_RESULT_COLUMNS]
         for method, (settings, predicted) in maps.items()
@@ -118,14 +119,17 @@ def score_tables(outcomes: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
     The noise ceiling is the score of predicting a target from its replicate.
     """
-    squares = outcomes.assign(
-        error=outcomes["error"] ** 2, mean=outcomes["mean_error"] ** 2, mrr=1 / outcomes["rank"]
+    per_word = outcomes.assign(
+        mse=outcomes["error"] ** 2,
+        baseline_mse=outcomes["mean_error"] ** 2,
+        mrr=1 / outcomes["rank"],
     )
-    means = squares.groupby([*_MAP_KEYS, "split"], sort=False)[["error", "mean", "mrr"]].mean()
+    splits = per_word.groupby([*_MAP_KEYS, "split"], sort=False)
+    means = splits[["mse", "baseline_mse", "mrr"]].mean()
     scores = pd.DataFrame(
         {
-            "rmse": means["error"] ** 0.5,
-            "r2": 1 - means["error"] / means["mean"],
+            "rmse": means["mse"] ** 0.5,
+            "r2": 1 - means["mse"] / means["baseline_mse"],
             "mrr": means["mrr"],
         }
     ).reset_index()
@@ -151,39 +155,39 @@ def paired_table(outcomes: pd.DataFrame, seed: int) -> pd.DataFrame:
     """
 
     def rows() -> Iterator[tuple[object, ...]]:
-        fitted = outcomes[outcomes["method"] != REPLICATE]
-        for target, group in fitted.groupby("target", sort=False):
+        map_outcomes = outcomes[outcomes["method"] != REPLICATE]
+        for target, group in map_outcomes.groupby("target", sort=False):
             is_unseen = group["split"] == evaluation_split(group["split"])
-            unseen = dict(list(group[is_unseen].groupby(_MAP_KEYS)))
+            unseen_by_map = dict(list(group[is_unseen].groupby(_MAP_KEYS)))
             for method in (m for m in BEYOND_METHODS[1:] if m in set(group["method"])):
                 comparisons = {
                     BEST_SOURCE: (best_source(group, method), best_source(group, "linear"))
                 }
                 comparisons |= {source: (source, source) for source in group["source"].unique()}
-                for name, (source, linear_source) in comparisons.items():
-                    candidate = unseen[source, target, method]
-                    linear = unseen[linear_source, target, "linear"]
+                for name, (source, rival_source) in comparisons.items():
+                    candidate = unseen_by_map[source, target, method]
+                    rival = unseen_by_map[rival_source, target, "linear"]
                     yield (
-                        *(target, name, method, len(candidate), _r2(candidate), _r2(linear)),
-                        *_error_reduction(candidate, linear, seed),
-                        *(source, linear_source, candidate["settings"].iloc[0]),
+                        *(target, name, method, len(candidate), _r2(candidate), _r2(rival)),
+                        *_error_reduction(candidate, rival, seed),
+                        *(source, rival_source, candidate["settings"].iloc[0]),
                     )
 
     return pd.DataFrame(rows(), columns=_PAIRED_COLUMNS.split())
 
 
-def _r2(words: pd.DataFrame) -> float:
-    return float(1 - np.sum(words["error"] ** 2) / np.sum(words["mean_error"] ** 2))
+def _r2(outcomes: pd.DataFrame) -> float:
+    return float(1 - np.sum(outcomes["error"] ** 2) / np.sum(outcomes["mean_error"] ** 2))
 
 
 def _error_reduction(
-    candidate: pd.DataFrame, linear: pd.DataFrame, seed: int
+    candidate: pd.DataFrame, rival: pd.DataFrame, seed: int
 ) -> tuple[float, float, float]:
     """Return the relative reduction in squared error, with its paired bootstrap bounds."""
-    candidate_errors, linear_errors = candidate["error"] ** 2, linear["error"] ** 2
+    candidate_errors, rival_errors = candidate["error"] ** 2, rival["error"] ** 2
     ratios = resampled_means(candidate_errors, seed=seed)
-    ratios = ratios / resampled_means(linear_errors, seed=seed)
-    result = percentile_interval(1 - candidate_errors.mean() / linear_errors.mean(), 1 - ratios)
+    ratios = ratios / resampled_means(rival_errors, seed=seed)
+    result = percentile_interval(1 - candidate_errors.mean() / rival_errors.mean(), 1 - ratios)
     return result.estimate, result.low, result.high
 
 
@@ -194,19 +198,21 @@ def word_table(outcomes: pd.DataFrame, vocabulary: pd.DataFrame) -> pd.DataFrame
     """
     tables = []
     for _, group in outcomes.groupby("target", sort=False):
-        linear = group[
+        best_outcomes = group[
             (group["method"] == "linear") & (group["source"] == best_source(group, "linear"))
         ]
-        replicate = group[group["method"] == REPLICATE].set_index("word")["error"]
-        unseen = linear[linear["split"] != "validation"]
-        tables.append(unseen.assign(instability=unseen["word"].map(replicate).astype(float)))
+        instability = group[group["method"] == REPLICATE].set_index("word")["error"]
+        unseen_rows = best_outcomes[best_outcomes["split"] != "validation"]
+        tables.append(
+            unseen_rows.assign(instability=unseen_rows["word"].map(instability).astype(float))
+        )
     table = pd.concat(tables).merge(vocabulary[["word", "count", "senses"]], on="word", how="left")
     table = table.assign(r2=1 - (table["error"] / table["mean_error"]) ** 2)
     columns = "target source word split count senses error r2 neighbour_rank instability"
     return table.rename(columns={"rank": "neighbour_rank"})[columns.split()]
 
 
-def factor_table(words: pd.DataFrame, seed: int) -> pd.DataFrame:
+def factor_table(word_results: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Build beyond_factors.tsv: the fraction of variance in log error that each factor explains.
 
     `alone` is the R² of a regression on that factor only. `added` is the increase in R² from adding
@@ -215,9 +221,11 @@ def factor_table(words: pd.DataFrame, seed: int) -> pd.DataFrame:
     """
 
     def rows() -> Iterator[tuple[object, ...]]:
-        for target, group in words.groupby("target", sort=False):
+        for target, group in word_results.groupby("target", sort=False):
             factors = {
-                name: column for name, column in _FACTOR_VARIABLES.items() if group[column].count()
+                name: column
+                for name, column in _WORD_COLUMN_BY_FACTOR.items()
+                if group[column].count()
             }
             values = group[["error", *factors.values()]].astype(float)
             logs = np.log(values[(values > 0).all(axis=1)])

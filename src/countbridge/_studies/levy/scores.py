@@ -63,13 +63,13 @@ def score_settings(
             space = Space(words, _scale_to_unit_ball(word_vectors(model, setting.view)))
         else:
             space = Space(words, _scale_to_unit_ball(normalize(model, setting.nrm)))
-        # A cosine normalises the rows, which would override any other normalisation (`nrm`). So
-        # use dot products unless `nrm` is "row".
-        results = score_benchmarks(
+        # Cosine similarity normalises the rows, so use it only if the setting asks for row
+        # normalisation. Otherwise use dot products.
+        benchmark_scores = score_benchmarks(
             space, selected, threads, cosine=setting.nrm == "row", epsilon=_COSMUL_EPSILON
         )
         scores[setting.name] = [
-            result for result in results if result.benchmark in PAPER_BENCHMARKS
+            scored for scored in benchmark_scores if scored.benchmark in PAPER_BENCHMARKS
         ]
     return scores
 
@@ -113,14 +113,16 @@ class StudyScores:
 
     def __init__(self, scores: Mapping[Setting, Sequence[BenchmarkScore]], seed: int) -> None:
         self.scores = {
-            setting: {(result.benchmark, result.metric): result for result in results}
-            for setting, results in scores.items()
+            setting: {(scored.benchmark, scored.metric): scored for scored in setting_scores}
+            for setting, setting_scores in scores.items()
         }
         self._seed = seed
-        any_scores = next(iter(self.scores.values()))
-        self._n_covered = {measure: scored.covered for measure, scored in any_scores.items()}
+        first_setting_scores = next(iter(self.scores.values()))
+        self._n_covered = {
+            measure: scored.covered for measure, scored in first_setting_scores.items()
+        }
         self.measures = [m for m in MEASURES if self._n_covered.get(m, 0) >= MIN_ITEMS]
-        # Averages use one metric per benchmark, so that analogies do not count twice.
+        # An analogy benchmark has two metrics. Averages omit 3CosAdd, to count each benchmark once.
         self.averaged_measures = [measure for measure in self.measures if measure[1] != "cosadd"]
         self.folds = cache(self._split_folds)
         self._fold_score = cache(self._score_on_fold)
@@ -131,8 +133,8 @@ class StudyScores:
     def candidates(self, *methods: Method, win: int | None = None) -> list[Setting]:
         """Return the full-corpus settings of these methods, optionally for one window size.
 
-        They are sorted by the number of changes from the baseline, so that cross-validation breaks
-        ties in favour of the baseline.
+        A setting's `part` is the fraction of the corpus that it uses. The settings are sorted by
+        their number of changes from the baseline, so that the baseline wins ties in tuning.
         """
         settings = (s for s in self.scores if s.method in methods and s.part == 1)
         return sorted((s for s in settings if win in (None, s.win)), key=lambda s: len(s.changes))
@@ -145,9 +147,9 @@ class StudyScores:
         """Return a setting's mean score over the benchmarks."""
         return self.average_over_benchmarks(lambda measure: self.estimate(setting, measure))
 
-    def average_over_benchmarks(self, estimate: Callable[[Measure], Estimate]) -> Estimate:
-        """Return the mean of `estimate(measure)` over the benchmarks."""
-        return mean_estimate(map(estimate, self.averaged_measures))
+    def average_over_benchmarks(self, get_estimate: Callable[[Measure], Estimate]) -> Estimate:
+        """Return the mean of `get_estimate(measure)` over the benchmarks."""
+        return mean_estimate(map(get_estimate, self.averaged_measures))
 
     def cross_validate(
         self, candidates: Sequence[Setting], measure: Measure, worst: bool = False
@@ -194,29 +196,28 @@ class StudyScores:
 
 
 def compact_scores(
-    stored: Iterable[Mapping[str, Sequence[BenchmarkScore]]],
+    scores_per_file: Iterable[Mapping[str, Sequence[BenchmarkScore]]],
 ) -> Iterator[tuple[str, list[BenchmarkScore]]]:
     """Yield each setting's name and scores, in a compact form.
 
     All settings share one copy of the item indices and gold ratings, and each analogy result is
     stored as a bool. This lets the scores of the full hyperparameter grid fit in memory.
     """
-    templates: dict[Measure, BenchmarkScore] = {}
+    first_by_measure: dict[Measure, BenchmarkScore] = {}
 
     def compact(scored: BenchmarkScore) -> BenchmarkScore:
         values = scored.values.astype(bool if scored.gold is None else float)
-        return replace(
-            templates.setdefault((scored.benchmark, scored.metric), scored), values=values
-        )
+        first = first_by_measure.setdefault((scored.benchmark, scored.metric), scored)
+        return replace(first, values=values)
 
-    for scores in stored:
-        for name, results in scores.items():
-            yield name, [compact(scored) for scored in results]
+    for file_scores in scores_per_file:
+        for name, setting_scores in file_scores.items():
+            yield name, [compact(scored) for scored in setting_scores]
 
 
-def _subset(scored: BenchmarkScore, rows: NDArray[np.int64]) -> BenchmarkScore:
-    gold = None if scored.gold is None else scored.gold[rows]
-    return replace(scored, items=scored.items[rows], values=scored.values[rows], gold=gold)
+def _subset(scored: BenchmarkScore, indices: NDArray[np.int64]) -> BenchmarkScore:
+    gold = None if scored.gold is None else scored.gold[indices]
+    return replace(scored, items=scored.items[indices], values=scored.values[indices], gold=gold)
 
 
 def score_tables(results: StudyScores) -> dict[str, pd.DataFrame]:
