@@ -1,11 +1,11 @@
 """Rules that compute each pair's errors and benchmark scores, and collect them into tables.
 
-A pair is one source (a count matrix) with one target (an embedding). Its map is fitted by `sgd`, by
-`exact` ridge regression, and by ridge regression on rows of `unit` L2 norm. SGD is run with the
-benchmarks' words (`in_sample`) and without them (`held_out`).
+A pair is one source (a count matrix) with one target (an embedding). Its map is fitted by three
+methods: `sgd`, `exact` (ridge regression) and `unit` (ridge regression on L2-normalised rows). SGD
+has two variants: `in_sample` may train on the words in the benchmarks, and `held_out` may not.
 
-`shared(path)` locates an input that several sweep runs or seeds may share, and `pair_paths` does so
-for every pair. inputs.smk defines these and the other input functions.
+Several seeds, or several runs of a parameter sweep, may share one file. `shared(path)` locates such
+a file, and `pair_paths(path)` locates one for each pair. inputs.smk defines both functions.
 """
 
 from countbridge._studies.outputs import ERROR_TABLES
@@ -156,7 +156,7 @@ rule score_predicted:
         "<results>/{run}{seed}logs/score_predicted/{source}-{target}.log",
     benchmark:
         "<results>/{run}{seed}timings/score_predicted/{source}-{target}.tsv"
-    # Run early, so that the temporary curve_fits/ can be deleted sooner.
+    # Run early, because the temporary inputs in curve_fits/ stay on disk until this job is done.
     priority: 1
     conda:
         "../../envs/compute.yaml"

@@ -1,12 +1,13 @@
-"""The context model of the "best" recipe, which predicts a word's vector from its contexts.
+"""The model with which `fit(recipe="best")` predicts a word's vector from its contexts.
 
-The input is the word's *source row* of weighted co-occurrence counts. The prediction is that row
-times the weight matrix C = (E A + R) W, where:
+The input is the word's *source row* of weighted co-occurrence counts. The row's columns form three
+groups, which count the words in the context window, the left neighbours and the right neighbours.
+The prediction is the source row times the weight matrix C = (E A + R) W, where:
 
-- E holds the pretrained vectors of the context words.
-- A, the *transform*, is fitted by ridge regression from averaged context vectors to the word's
-  vector, as in à la carte embedding (Khodak et al. 2018). There are three weighted averages: over
-  the context window, over the word's left neighbours and over its right neighbours.
+- E holds the pretrained vectors of the context words. A source row times E gives three weighted
+  averages of these vectors, one for each group of columns.
+- A, the *transform*, is fitted by ridge regression from the three averages to the word's vector, as
+  in à la carte embedding (Khodak et al. 2018).
 - R is fitted by ridge regression from the sparse source rows to the residuals that E A leaves.
 - W is a partial whitening matrix.
 """
@@ -37,7 +38,8 @@ _Rows = NDArray[np.int64]
 
 _TRANSFORM_PENALTIES = (1.0, 1e-1, 1e-2, 1e-3)  # relative to the Gram matrix's mean eigenvalue
 _WHITENING_POWERS = (0.0, 0.4)
-# Each penalty is n_samples * l2. The range suits source rows of roughly unit norm.
+# Penalties for R, relative to the sum (not the mean) of squared errors. The range suits source rows
+# of roughly unit norm.
 _RESIDUAL_PENALTIES = (32.0, 8.0, 2.0, 0.5, 0.125)
 _BATCH_ENTRIES = 1 << 20
 
@@ -45,19 +47,19 @@ _BATCH_ENTRIES = 1 << 20
 class ContextModel:
     """Fits the context model, and tunes its hyperparameters on the validation words.
 
-    `trial_weights` is C fitted on the training split only. `refit` fits C on all words. It frees
-    the training data, so it can be called only once.
+    The constructor fits C on the training split only, and stores it as `trial_weights`. `refit`
+    then fits C on all words. It frees the training data, so it can be called only once.
     """
 
     def __init__(self, data: TrainingData) -> None:
         self._data, self._threads = data, data.scorer.threads
         column_ids, train = data.features.column_word_ids, data.split.train
-        # The source columns form three groups: window, left neighbours and right neighbours.
+        # Each group of columns starts again at word id 0.
         self._groups = list(
             starmap(slice, pairwise([*np.flatnonzero(column_ids == 0), len(column_ids)]))
         )
         self._embeddings = quantize(data.centred_vectors(data.features.vocab.words))
-        # Rare words have noisy rows, so give them less weight.
+        # Rare words have noisy source rows, so they get less weight in the regressions.
         counts = data.features.vocab.counts[data.word_ids]
         sample_weight = np.sqrt(np.minimum(1, counts / (2 * np.median(counts)))).astype(np.float32)
         self._source = _scale_rows(data.source, data.word_ids, sample_weight)
@@ -125,8 +127,8 @@ class ContextModel:
 
     def _fit_transforms(self, rows: _Rows, relative_penalties: Sequence[float]) -> list[_Matrix]:
         """Fit the transform A on the given rows, once for each penalty."""
-        is_all = len(rows) == len(self._averages)  # avoids a copy
-        averages = self._averages if is_all else self._averages[rows]
+        uses_all_rows = len(rows) == len(self._averages)
+        averages = self._averages if uses_all_rows else self._averages[rows]  # indexing copies
         solver = DirectRidge(averages, self._threads)
         mean_eigenvalue = np.sum(row_norms(averages) ** 2) / averages.shape[1]
         penalties = [penalty * mean_eigenvalue for penalty in relative_penalties]
@@ -145,13 +147,20 @@ class ContextModel:
         return partial(ridge.solve, residuals)
 
     def _combine(self, transform: _Matrix, residual_weights: _HalfMatrix) -> QuantizedMatrix:
-        """Add E A to R in place and quantise the sum. Both inputs are already whitened."""
+        """Return C, quantised, from `transform` = A W and `residual_weights` = R W.
 
-        def add(group: slice, block: _Matrix, words: slice) -> None:
-            residual_weights[group][words] += self._embeddings.take(words) @ block
+        The sum is computed in place, so `residual_weights` is overwritten.
+        """
 
-        for group, block in zip(self._groups, np.split(transform, len(self._groups)), strict=True):
-            map_row_blocks(partial(add, group, block), group.stop - group.start, self._threads)
+        def add(group: slice, group_transform: _Matrix, words: slice) -> None:
+            residual_weights[group][words] += self._embeddings.take(words) @ group_transform
+
+        for group, group_transform in zip(
+            self._groups, np.split(transform, len(self._groups)), strict=True
+        ):
+            map_row_blocks(
+                partial(add, group, group_transform), group.stop - group.start, self._threads
+            )
         return quantize(residual_weights)
 
     def _loss(self, directions: _Matrix) -> float:
@@ -163,12 +172,12 @@ def _scale_rows(matrix: sparse.csr_array, rows: _Rows, scales: _Matrix) -> spars
 
     The result shares its index arrays with `matrix`.
     """
-    _, head = next(row_blocks(matrix, matrix.indptr[rows.max() + 1]))
-    factors = np.zeros(head.shape[0], np.float32)
+    _, top_rows = next(row_blocks(matrix, matrix.indptr[rows.max() + 1]))
+    factors = np.zeros(top_rows.shape[0], np.float32)
     factors[rows] = scales
-    values = np.repeat(factors, np.diff(head.indptr))
-    head.data = np.multiply(values, head.data, out=values)
-    return head
+    values = np.repeat(factors, np.diff(top_rows.indptr))
+    top_rows.data = np.multiply(values, top_rows.data, out=values)
+    return top_rows
 
 
 def _search_penalty(
@@ -176,8 +185,8 @@ def _search_penalty(
 ) -> tuple[float, _Fit]:
     """Return the best of `penalties`, which must be in decreasing order, and its fit.
 
-    The search starts at `penalties[1]` and tries the larger penalty. If that is no better, it tries
-    the smaller ones for as long as the loss decreases.
+    The search starts at `penalties[1]` and then tries `penalties[0]`. If that is no better, it goes
+    through `penalties[2:]` for as long as the loss decreases.
     """
     search: PenaltySearch[_Fit] = PenaltySearch(min_gain=1e-12)
     search.line_search(evaluate, penalties[1], penalties[:1], penalties[2:])
@@ -185,10 +194,10 @@ def _search_penalty(
 
 
 def partial_whitening(centred: _Matrix, power: float) -> _Matrix:
-    """Return the covariance of the vectors raised to `-power`. A power of 0.5 is full whitening.
+    """Raise the vectors' covariance matrix to `-power`. A `power` of 0.5 gives full whitening.
 
-    Regression favours the high-variance directions that most words share. Shrinking them costs a
-    little cosine with the true vector, but improves the predictions' nearest neighbours.
+    Regression favours the high-variance directions that most words share. Shrinking them slightly
+    lowers a prediction's cosine with the true vector, but gives it better nearest neighbours.
     """
     spectrum = np.linalg.eigh((centred.T @ centred).astype(np.float64))
     return covariance_power(spectrum, -power, floor=0.01).astype(np.float32)

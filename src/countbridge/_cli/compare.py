@@ -16,7 +16,7 @@ from countbridge._io.paths import anonymize_paths, protect_inputs, shortest_uniq
 
 PURPOSE = (
     "Measure the similarity of two vector spaces, by how well a linear map predicts each from the "
-    "other. Also lists the words on which they agree least."
+    "other. Also list the words on which the spaces agree least."
 )
 EXAMPLE = "countbridge compare sgns.txt glove.txt --out comparison"
 
@@ -27,7 +27,7 @@ _N_WORST_SHOWN = 10
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("required").add_argument
     add("a", metavar="VECTORS_A", help=VECTORS_HELP)
-    add("b", metavar="VECTORS_B", help="the vectors to compare them with")
+    add("b", metavar="VECTORS_B", help="the vectors to compare with VECTORS_A")
     add = parser.add_argument_group("output").add_argument
     add("--out", metavar="DIR", help="also write summary.tsv, words.tsv and a figure here")
     add("--json", action="store_true", help="print JSON instead of tables")
@@ -39,50 +39,50 @@ def run(arguments: argparse.Namespace) -> None:
     """Compare the spaces, and print how well each maps onto the other."""
     from countbridge._compare.api import compare
 
-    names = arguments.a, arguments.b
+    paths = arguments.a, arguments.b
     outputs = [user_path(arguments.out) / name for name in _OUTPUT_FILES] if arguments.out else []
-    protect_inputs(outputs, [*names, arguments.vectors_words])
+    protect_inputs(outputs, [*paths, arguments.vectors_words])
     if outputs:
         check_outputs_replaceable(arguments.out, "compare", _OUTPUT_FILES)
-    a, b = (vector_file_argument(name, arguments) for name in names)
+    a, b = (vector_file_argument(path, arguments) for path in paths)
     comparison = compare(a, b, seed=arguments.seed, threads=arguments.threads)
     if outputs:
-        _save(comparison, names, arguments.out)
-    print(_format_json(comparison, names) if arguments.json else _format_text(comparison, names))
+        _save(comparison, paths, arguments.out)
+    print(_format_json(comparison, paths) if arguments.json else _format_text(comparison, paths))
 
 
-def _save(comparison: Any, names: tuple[str, str], folder: str) -> None:
+def _save(comparison: Any, paths: tuple[str, str], folder: str) -> None:
     from countbridge._compare.figure import draw_comparison
     from countbridge._io.tsv import format_tsv
     from countbridge._report.style import render_formats
 
-    first, second = map(escape_unprintable, shortest_unique_names(names))
+    name_a, name_b = map(escape_unprintable, shortest_unique_names(paths))
     figure = draw_comparison(
-        comparison.summary, comparison.words, comparison.worst(), (first, second)
+        comparison.summary, comparison.words, comparison.worst(), (name_a, name_b)
     )
     images = render_formats(figure, ["svg"])
     with atomic_outputs(folder, "compare", _OUTPUT_FILES) as drafts:
-        summary, words, png, svg = drafts.values()
-        summary.write_bytes(format_tsv(comparison.summary).encode())
-        words.write_bytes(format_tsv(comparison.words).encode())
-        png.write_bytes(images["png"])
-        svg.write_bytes(images["svg"])
+        summary_file, words_file, png_file, svg_file = drafts.values()
+        summary_file.write_bytes(format_tsv(comparison.summary).encode())
+        words_file.write_bytes(format_tsv(comparison.words).encode())
+        png_file.write_bytes(images["png"])
+        svg_file.write_bytes(images["svg"])
 
 
-def _format_json(comparison: Any, names: tuple[str, str]) -> str:
+def _format_json(comparison: Any, paths: tuple[str, str]) -> str:
     tables = {"summary": comparison.summary, "worst": comparison.worst()}
     records = {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}
-    a, b = anonymize_paths(names)
+    a, b = anonymize_paths(paths)
     return json.dumps({"a": a, "b": b, "shared": comparison.shared, **records}, indent=1)
 
 
-def _format_text(comparison: Any, names: tuple[str, str]) -> str:
-    a, b = map(escape_unprintable, names)
+def _format_text(comparison: Any, paths: tuple[str, str]) -> str:
+    a, b = map(escape_unprintable, paths)
     worst = comparison.worst(_N_WORST_SHOWN)
     worst["word"] = worst["word"].map(escape_unprintable)
-    parts = [f"{comparison.shared:,} shared words. Scores are measured on held-out words."]
+    paragraphs = [f"{comparison.shared:,} shared words. Scores are measured on held-out words."]
     for direction, heading in (("a_to_b", f"{a} -> {b}"), ("b_to_a", f"{b} -> {a}")):
-        summary, words = (
+        summary_text, worst_text = (
             table[table["direction"] == direction]
             .drop(columns=["direction", "words"], errors="ignore")
             .to_string(
@@ -93,5 +93,5 @@ def _format_text(comparison: Any, names: tuple[str, str]) -> str:
             )
             for table in (comparison.summary, worst)
         )
-        parts += [f"{heading}\n{summary}", f"Worst-fitting words:\n{words}"]
-    return "\n\n".join(parts)
+        paragraphs += [f"{heading}\n{summary_text}", f"Worst-fitting words:\n{worst_text}"]
+    return "\n\n".join(paragraphs)

@@ -91,7 +91,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--wc",
         choices=get_args(WordPlusContext),
-        help="w+c adds the context vector to each word vector (default: w; w+c for native glove)",
+        help="write the word vectors alone (w), or add the context vectors to them (w+c) "
+        "(default: w, or w+c for glove with the native backend)",
     )
     add(
         "--eig",
@@ -115,7 +116,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--glove-python",
         metavar="PYTHON",
-        help="Python interpreter with glove-python-binary installed (default: python3.8)",
+        help="for the glove-python backend: a Python interpreter with glove-python-binary "
+        "installed (default: python3.8)",
     )
     add("--seed", type=non_negative_int, default=0, metavar="N", help="random seed (default: 0)")
     add(
@@ -123,7 +125,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=positive_int,
         metavar="N",
         help="number of threads (default: all cores, or 1 for gensim and glove-python, which are "
-        "not reproducible with more)",
+        "reproducible only on one thread)",
     )
 
 
@@ -151,10 +153,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _check_destination(out: Path) -> None:
     """Reject an unwritable output path before training, which can take a long time."""
-    existing = next(path for path in (out, *out.absolute().parents) if path.exists())
+    nearest_existing_path = next(path for path in (out, *out.absolute().parents) if path.exists())
     if out.is_dir():
         raise CountbridgeError(f"{out}: is a folder; pass a file name to --out")
-    if not os.access(existing, os.W_OK) or not (existing == out or existing.is_dir()):
+    if not os.access(nearest_existing_path, os.W_OK) or not (
+        nearest_existing_path == out or nearest_existing_path.is_dir()
+    ):
         raise CountbridgeError(
-            f"{out}: cannot be written: {existing} is read-only or not a folder; change --out"
+            f"{out}: cannot be written, because {nearest_existing_path} is read-only or is not a "
+            "folder; change --out"
         )

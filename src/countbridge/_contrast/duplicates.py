@@ -1,6 +1,7 @@
 """Detection of duplicate and near-duplicate documents, such as retweets and second editions.
 
-Near-duplicates are found by comparing shingles, which are runs of consecutive words (Broder 1997).
+Of each set of duplicates, one document is kept as the *original*. Near-duplicates are found by
+comparing shingles, which are runs of consecutive words (Broder 1997).
 """
 
 import re
@@ -20,7 +21,7 @@ _MENTIONS_AND_LINKS = re.compile(rb"(?i)(?:\brt )?@\w++|https?://\S++")
 _PUNCTUATION = (string.punctuation + string.whitespace + "\0").encode()
 _SHORT_TEXT_BYTES = 1000
 _SHINGLE_SIZE = 8  # consecutive words
-_MAX_SHINGLES = 1 << 22  # a larger corpus has its shingles subsampled by hash
+_MAX_SHINGLES = 1 << 22  # beyond this number, shingles are subsampled by their hash
 # A near-duplicate shares at least this fraction of its words with earlier documents.
 _MIN_COPIED_FRACTION = 0.7
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -30,10 +31,10 @@ _Indices = NDArray[np.intp]
 
 
 def find_originals(documents: Documents) -> _Indices:
-    """Return the index of each document's original. An original gets its own index.
+    """Return the index of each document's original, or its own index if it is not a copy.
 
     Among duplicates, the original is the earliest according to the first date column. Without such
-    a column, or in a tie, the original is chosen at random, so that no group is favoured.
+    a column, or in a tie, it is chosen at random, so that no group of documents is favoured.
     """
     tokens, document_ids = documents.tokens, np.arange(len(documents.tokens.documents))
     sampling_interval = -(-len(tokens.ids) // _MAX_SHINGLES)
@@ -46,11 +47,10 @@ def find_originals(documents: Documents) -> _Indices:
     def match_in_order(order: _Indices) -> _Indices:
         """Match each duplicate to a document that precedes it in `order`."""
         originals = _first_document_with_key(text_hashes, document_ids, order)
-        kept = (originals == document_ids)[shingle_documents]
-        first_seen_in, owners = (
-            _first_document_with_key(shingles[kept], shingle_documents[kept], order),
-            shingle_documents[kept],
-        )
+        # Exact duplicates are now matched, so use only the shingles of the remaining documents.
+        is_remaining = (originals == document_ids)[shingle_documents]
+        owners = shingle_documents[is_remaining]  # the document that each shingle comes from
+        first_seen_in = _first_document_with_key(shingles[is_remaining], owners, order)
         is_copied = first_seen_in != owners
         n_copied, n_shingles = (
             np.bincount(ids, minlength=len(originals)) for ids in (owners[is_copied], owners)
@@ -59,7 +59,9 @@ def find_originals(documents: Documents) -> _Indices:
         n_copied_words, n_words = (
             sampling_interval * count + _SHINGLE_SIZE - 1 for count in (n_copied, n_shingles)
         )
-        is_copied &= (n_copied_words >= _MIN_COPIED_FRACTION * n_words)[owners]
+        is_near_duplicate = n_copied_words >= _MIN_COPIED_FRACTION * n_words
+        is_copied &= is_near_duplicate[owners]
+        # Count the shingles of each (duplicate, source document) pair, encoded as one integer.
         pairs, n_shared = np.unique(
             owners[is_copied] * len(originals) + first_seen_in[is_copied], return_counts=True
         )
@@ -69,6 +71,7 @@ def find_originals(documents: Documents) -> _Indices:
         originals[duplicates] = sources
         return originals
 
+    # Start with a random order. Parse the dates only if there are duplicates to choose between.
     order = np.argsort(np.random.default_rng(0).permutation(len(document_ids)))
     if np.array_equal(originals := match_in_order(order), document_ids):
         return originals
@@ -82,7 +85,7 @@ def _hash_text(text: bytes) -> int:
     """Hash a text, ignoring case, punctuation, @-mentions and links."""
     if b"@" in text or b"://" in text:
         text = _MENTIONS_AND_LINKS.sub(b"", text)
-    # Long texts skip the slow Unicode-aware pass, because shingling finds their duplicates anyway.
+    # This Unicode-aware regex is slow. Long texts skip it, since shingles find their duplicates.
     if len(text) < _SHORT_TEXT_BYTES and not text.isascii():
         text = re.sub(r"[\W_]+", "", text.decode().lower()).encode() or text
     normalised = text.lower().translate(None, _PUNCTUATION)

@@ -1,8 +1,12 @@
-"""The figures of a contrast, each sized for one column of a journal.
+"""The figures that `contrast` draws, each sized for one column of a journal.
 
-Words are shown against the baseline, which is how much the corpus's common words differ between
-groups. A shaded band covers 95% of those common words. In the tables, `ordinary` is the baseline,
-and `excess_q` is the q-value for exceeding it. A step is the change between consecutive periods.
+Each word is compared with the baseline, which is how much the corpus's common words typically
+differ between groups. A shaded band shows the range that holds 95% of their differences. In the
+tables, `ordinary` is the baseline, and `excess_q` is the q-value for exceeding it.
+
+A *step* is a word's change from one period to the next. A *unit* is an independent source of text,
+such as a speaker. A *stratum* is one label of the `within` column, and a *cell* is one group within
+one stratum.
 """
 
 from collections.abc import Mapping
@@ -25,10 +29,13 @@ MAX_PANELS = 12
 _MAX_ROWS = 40
 _MAX_SERIES = 4
 _MAX_TICKS = 6
-_COLUMNS = ["value", "low", "high", *BAND_COLUMNS, "excess_q"]
+_ESTIMATE_COLUMNS = ["value", "low", "high"]
+_COLUMNS = [*_ESTIMATE_COLUMNS, *BAND_COLUMNS, "excess_q"]
 _BAND_ALPHA = 0.16
 
-# Maps a panel title to rows with `group`, `value`, `low`, `high`, and optionally the baseline band.
+# A panel holds one word's values for one measure. It is drawn as a line chart, or as one row of a
+# dot plot. This maps each panel's title to its table, which has `group`, `value`, `low`, `high` and
+# optionally the baseline band.
 _Panels = Mapping[str, pd.DataFrame]
 
 
@@ -37,17 +44,19 @@ def draw_figures(
 ) -> dict[str, Figure]:
     """Draw every figure, keyed by the stem of its file name.
 
-    `top_rows` are the rows of the table of contrasts to plot.
+    `top_rows` is the part of `tables["contrasts"]` to plot.
     """
     figures = {"intervals": _draw_intervals(top_rows)}
     if "timeline" in tables:
         timeline = tables["timeline"].rename(columns={"distance": "value"})
-        measured = set(timeline.loc[timeline["is_listed"] & timeline["value"].notna(), "word"])
+        measured_words = set(
+            timeline.loc[timeline["is_listed"] & timeline["value"].notna(), "word"]
+        )
         words = pd.concat([significant_steps(tables["steps"]), top_rows])["word"].unique()
         panels = {
             format_label(word): timeline[timeline["word"] == word]
             for word in words
-            if word in measured
+            if word in measured_words
         }
         figures["timeline"] = _draw_lines(design, panels, "distance from the reference period")
     draw = _draw_groups if design.numeric_predictor is None else _draw_lines
@@ -73,27 +82,28 @@ def draw_figures(
     return figures
 
 
-def _rows_to_plot(table: pd.DataFrame, direction_column: str, value_column: str) -> pd.DataFrame:
+def _rows_to_plot(table: pd.DataFrame, measure_column: str, value_column: str) -> pd.DataFrame:
     """Return the rows to plot, starting with the panel that the report's summary mentions.
 
-    The order matters because only the first few panels are drawn.
+    The order matters because only the first few panels are drawn. `measure_column` names each row's
+    concept or semantic axis.
     """
     if (headline := most_significant_row(table)) is not None:
         is_headline = (table["word"] == headline["word"]) & (
-            table[direction_column] == headline[direction_column]
+            table[measure_column] == headline[measure_column]
         )
         table = pd.concat([table[is_headline], table[~is_headline]])
     return table.rename(columns={value_column: "value"}).dropna(subset="value")
 
 
 def _format_axis(axis: str) -> str:
-    """Format an axis as a label such as `bad (−) to good (+)`."""
+    """Format a semantic axis as a label such as `bad (−) to good (+)`."""
     positive, negative = (pole.split(",") for pole in axis.split(":", 1))
     return f"{_format_pole(negative)} (−) to {_format_pole(positive)} (+)"
 
 
 def _format_pole(words: list[str]) -> str:
-    """Format a pole's words, or only the first if the whole list is too long for a label."""
+    """List the words at one end of a semantic axis, or only the first word if the list is long."""
     joined = ", ".join(words)
     return (
         joined
@@ -103,7 +113,7 @@ def _format_pole(words: list[str]) -> str:
 
 
 def _draw_intervals(rows: pd.DataFrame) -> Figure:
-    """Draw a forest plot of the distances and their confidence intervals, one line per row."""
+    """Draw a forest plot of the distances and their confidence intervals."""
     if rows.empty:
         return style.empty_figure("No word has enough units to be compared.")
     names = rows["word"].map(format_label)
@@ -141,27 +151,27 @@ def _draw_groups(design: Design, panels: _Panels, value_label: str) -> Figure:
     """
     if not panels:
         return style.empty_figure("No group has enough units.")
-    combined = pd.concat({name: rows.set_index("group")[_COLUMNS] for name, rows in panels.items()})
-    groups = [name for name in design.cell_names if name in combined.index.levels[1]]
+    table = pd.concat({name: rows.set_index("group")[_COLUMNS] for name, rows in panels.items()})
+    groups = [name for name in design.cell_names if name in table.index.levels[1]]
     if len(groups) <= _MAX_SERIES:
         names, row_inches = list(panels)[:_MAX_ROWS], 0.14 + 0.05 * len(groups)
-        series = {group: combined.xs(group, level=1).reindex(names) for group in groups}
+        series = {group: table.xs(group, level=1).reindex(names) for group in groups}
     else:
-        combined, row_inches = combined.head(max(_MAX_ROWS, len(groups))), 0.2
+        table, row_inches = table.head(max(_MAX_ROWS, len(groups))), 0.2
         names, series = (
-            [f"{name}, {format_label(group)}" for name, group in combined.index],
-            {"": combined},
+            [f"{name}, {format_label(group)}" for name, group in table.index],
+            {"": table},
         )
     with style.column_figure(0.95 + row_inches * len(names)) as figure:
         axes = figure.subplots()
-        estimates = {group: rows[_COLUMNS[:3]] for group, rows in series.items()}
+        estimates = {group: rows[_ESTIMATE_COLUMNS] for group, rows in series.items()}
         heights = dot_plot(axes, [fill(name, 28) for name in names], estimates)
         for index, (rows, y) in enumerate(zip(series.values(), heights, strict=True)):
             colour = style.series_style(index)["color"]
             axes.hlines(
                 y, *(rows[end] for end in BAND_COLUMNS), color=colour, alpha=_BAND_ALPHA, lw=6
             )
-            _circle_significant(axes, rows["value"], y, rows["excess_q"], colour)
+            _circle_above_baseline(axes, rows["value"], y, rows["excess_q"], colour)
         axes.set_xlabel(fill(value_label, 36))
         if "" not in series:
             # Select the legend's lines by position. Selecting them by label would lose a group
@@ -193,11 +203,11 @@ def _draw_lines(design: Design, panels: _Panels, value_label: str) -> Figure:
                 handles += axes.plot(x[has_value], values[has_value], linestyle=dashes, **series)
                 if not np.isnan(band).all():  # the band starts at the word's reference period
                     is_start = (rows.index == rows["reference"]).to_numpy().reshape(len(strata), -1)
-                    ends = np.where(is_start[index], values, band)[:, has_value]
+                    edges = np.where(is_start[index], values, band)[:, has_value]
                     axes.fill_between(
-                        x[has_value], *ends, color=series["color"], alpha=_BAND_ALPHA, lw=0
+                        x[has_value], *edges, color=series["color"], alpha=_BAND_ALPHA, lw=0
                     )
-                    _circle_significant(axes, x, values, q, series["color"])
+                    _circle_above_baseline(axes, x, values, q, series["color"])
             if "per_million" in rows:
                 _mark_steps_and_frequency(axes, rows, len(strata))
             ticks = range(0, len(periods), -(-len(periods) // _MAX_TICKS))
@@ -228,7 +238,9 @@ def _mark_steps_and_frequency(axes: Any, rows: pd.DataFrame, n_strata: int) -> N
     """Thicken steps that exceed the baseline, and draw the word's frequency as background bars."""
     columns = rows[["value", "step_excess_q", "per_million"]].to_numpy(float)
     bars = axes.twinx()
-    for index, (values, q, rates) in enumerate(columns.reshape(n_strata, -1, 3).transpose(0, 2, 1)):
+    for index, (values, q, per_million) in enumerate(
+        columns.reshape(n_strata, -1, 3).transpose(0, 2, 1)
+    ):
         x, colour = (
             _dodged_positions(len(values), index, n_strata),
             style.series_style(index)["color"],
@@ -236,7 +248,7 @@ def _mark_steps_and_frequency(axes: Any, rows: pd.DataFrame, n_strata: int) -> N
         for end in np.flatnonzero(q <= FDR_LEVEL):
             step = slice(end - 1, end + 1)
             axes.plot(x[step], values[step], color=colour, linewidth=3.5, solid_capstyle="round")
-        bars.bar(x, rates, 0.3 / n_strata, color=style.GREY, alpha=0.3, linewidth=0)
+        bars.bar(x, per_million, 0.3 / n_strata, color=style.GREY, alpha=0.3, linewidth=0)
     bars.tick_params(labelsize=6, colors=style.GREY, length=2)
     bars.locator_params(axis="y", nbins=3)
     bars.spines[:].set_visible(False)
@@ -244,7 +256,7 @@ def _mark_steps_and_frequency(axes: Any, rows: pd.DataFrame, n_strata: int) -> N
     axes.patch.set_visible(False)
 
 
-def _circle_significant(
+def _circle_above_baseline(
     axes: Any, x: ArrayLike, y: ArrayLike, excess_q: ArrayLike, colour: str
 ) -> None:
     """Circle the points whose difference exceeds the baseline."""

@@ -1,9 +1,12 @@
 """The findings and the methods paragraph, as plain text for the terminal and the report.
 
-The findings are sentences that summarise the result tables. Most report what exceeds the baseline,
-which is how much the corpus's common words differ between groups. In the tables, `ordinary` is the
-baseline, `excess_q` is the q-value for exceeding it, and `change` is a score for ranking words. A
-step is a word's distance between two consecutive periods.
+The findings are sentences that summarise the result tables. Most of them compare a word with the
+*baseline words*, a sample of the corpus's common words. The *baseline* is how much those words
+typically differ between groups. A *step* is a word's change from one period to the next.
+
+In the tables, `q` is the q-value for any difference at all, and `excess_q` is the q-value for
+exceeding the baseline. `ordinary` is the baseline itself, and `change` ranks words by how much
+their meaning differs.
 """
 
 from collections.abc import Iterable, Mapping
@@ -24,25 +27,30 @@ _MAX_LISTED = 5  # words or steps named in one sentence
 
 
 def main_findings(corpus: EmbeddedCorpus, tables: Mapping[str, pd.DataFrame]) -> list[str]:
-    """Return the findings, headline first, followed by the assumptions that the run made."""
-    table = tables["contrasts"]
-    by_figure = {"intervals": [summarise_baseline_test(table), summarise_permutation_test(table)]}
+    """Return the findings, followed by the assumptions that the run made.
+
+    Each finding belongs to one of the report's figures. The lead figure's findings come first.
+    """
+    contrasts = tables["contrasts"]
+    findings_by_figure = {
+        "intervals": [summarise_baseline_test(contrasts), summarise_permutation_test(contrasts)]
+    }
     if corpus.spec.within:
-        by_figure["intervals"].append(_summarise_interactions(corpus, table))
+        findings_by_figure["intervals"].append(_summarise_interactions(corpus, contrasts))
     if "steps" in tables:
-        by_figure["timeline"] = [summarise_steps(tables["steps"])]
+        findings_by_figure["timeline"] = [summarise_steps(tables["steps"])]
     if "similarity" in tables:
-        by_figure["similarity"] = [summarise_similarity(tables["similarity"])]
+        findings_by_figure["similarity"] = [summarise_similarity(tables["similarity"])]
     if "axes" in tables:
-        by_figure["axes"] = [summarise_axes(tables["axes"])]
-    headline = by_figure.pop(choose_lead_figure(tables))
-    return [*headline, *chain(*by_figure.values()), *describe_assumptions(corpus)]
+        findings_by_figure["axes"] = [summarise_axes(tables["axes"])]
+    lead_findings = findings_by_figure.pop(choose_lead_figure(tables))
+    return [*lead_findings, *chain(*findings_by_figure.values()), *describe_assumptions(corpus)]
 
 
 def choose_lead_figure(tables: Mapping[str, pd.DataFrame]) -> str:
-    """Name the headline figure: the first that shows a result that exceeds the baseline.
+    """Name the figure that opens the report.
 
-    If no figure shows one, the first available figure is chosen.
+    Figures with a result above the baseline are preferred. Ties are broken by the order below.
     """
     q_values = {
         figure: tables[table][column]
@@ -62,8 +70,8 @@ def choose_lead_figure(tables: Mapping[str, pd.DataFrame]) -> str:
 def describe_assumptions(corpus: EmbeddedCorpus) -> list[str]:
     """Describe the choices that the run made automatically.
 
-    They are the unit of analysis, the metadata's join columns, the labels that were merged, and the
-    duplicate documents that were excluded.
+    These choices are the unit of analysis, the metadata's join columns, the labels that were merged
+    and the duplicate documents that were excluded.
     """
     design, metadata, sentences = corpus.design, corpus.documents.covariates.metadata, []
     if design.unit_column and not corpus.spec.unit:
@@ -75,8 +83,8 @@ def describe_assumptions(corpus: EmbeddedCorpus) -> list[str]:
         sentences.append(
             f"The metadata was joined on {format_list(map(_quote, metadata.joined_on))}."
         )
-    if merged := design.describe_merged_labels(design.covariates):
-        sentences.append(escape_unprintable(f"Some labels were merged: {'; '.join(merged)}."))
+    if merges := design.describe_merged_labels(design.covariates):
+        sentences.append(escape_unprintable(f"Some labels were merged: {'; '.join(merges)}."))
     if n_duplicates := int(np.sum(~design.is_original)):
         sentences.append(
             f"{n_duplicates:,} of {len(design.unit_ids):,} documents are duplicates, and were "
@@ -87,25 +95,25 @@ def describe_assumptions(corpus: EmbeddedCorpus) -> list[str]:
 
 def select_top_rows(table: pd.DataFrame) -> pd.DataFrame:
     """Return the rows that have a distance, keeping only the top-ranked if there are many."""
-    measured = table.dropna(subset="distance")
-    return rank_rows(measured, _MAX_TOP_ROWS) if len(measured) > _MAX_TOP_ROWS else measured
+    rows = table.dropna(subset="distance")
+    return rank_rows(rows, _MAX_TOP_ROWS) if len(rows) > _MAX_TOP_ROWS else rows
 
 
 def select_featured_words(tables: Mapping[str, pd.DataFrame], top_rows: pd.DataFrame) -> list[str]:
-    """List the words of `top_rows`, followed by the words with the strongest significant steps."""
+    """List the words of `top_rows`, and then the top words whose steps exceed the baseline."""
     step_words = significant_steps(tables["steps"])["word"].unique() if "steps" in tables else []
     return list(dict.fromkeys([*top_rows["word"], *step_words[:_MAX_TOP_ROWS]]))
 
 
-def rank_rows(table: pd.DataFrame, count: int) -> pd.DataFrame:
-    """Return the top `count` rows by `change`, with those that exceed the baseline first."""
+def rank_rows(table: pd.DataFrame, n_rows: int) -> pd.DataFrame:
+    """Return the top `n_rows` rows, ranked by whether they exceed the baseline, then `change`."""
     ranked = table.sort_values("change", ascending=False, kind="stable")
     exceeds_baseline = ranked["excess_q"] <= FDR_LEVEL
-    return pd.concat([ranked[exceeds_baseline], ranked[~exceeds_baseline]]).head(count)
+    return pd.concat([ranked[exceeds_baseline], ranked[~exceeds_baseline]]).head(n_rows)
 
 
 def summarise_baseline_test(table: pd.DataFrame) -> str:
-    """Summarise the test against the baseline words."""
+    """Summarise which words differ between groups by more than the baseline."""
     if table["ordinary"].isna().all():
         return "The corpus has too few common words to estimate a baseline for the differences."
     return (
@@ -116,7 +124,7 @@ def summarise_baseline_test(table: pd.DataFrame) -> str:
 
 
 def summarise_permutation_test(table: pd.DataFrame) -> str:
-    """Summarise the permutation test against no difference."""
+    """Summarise which words differ between groups by more than chance."""
     return (
         f"{_format_test_result(table, 'q', 'differ significantly')} This permutation test ignores "
         "the baseline, and asks only whether a word's contexts differ by more than chance."
@@ -157,7 +165,7 @@ def summarise_steps(steps: pd.DataFrame) -> str:
 def summarise_similarity(table: pd.DataFrame) -> str:
     """Summarise the most significant difference in similarity to a concept."""
     if (row := most_significant_row(table)) is None:
-        return _format_null_result(table, "similarity to a concept")
+        return _format_no_finding(table, "similarity to a concept")
     comparison = "more similar to" if row["difference"] > 0 else "less similar to"
     return (
         f"{_quote(row['word'])} is {comparison} {_quote(row['concept'])} "
@@ -168,7 +176,7 @@ def summarise_similarity(table: pd.DataFrame) -> str:
 def summarise_axes(table: pd.DataFrame) -> str:
     """Summarise the most significant difference on a semantic axis."""
     if (row := most_significant_row(table)) is None:
-        return _format_null_result(table, "semantic axis score")
+        return _format_no_finding(table, "semantic axis score")
     positive, _, negative = row["axis"].replace(",", ", ").partition(":")
     towards, away = (positive, negative) if row["difference"] > 0 else (negative, positive)
     return (
@@ -186,28 +194,29 @@ def _summarise_interactions(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
             [term.name for term in design.terms if term.reference_stratum is not None]
         )
     ]
-    effect = "The difference by" if design.numeric_predictor is None else "The trend over"
+    opening = "The difference by" if design.numeric_predictor is None else "The trend over"
     words = rows.loc[rows["q"] <= FDR_LEVEL].sort_values("q", kind="stable")["word"].unique()
-    subject = escape_unprintable(f"{effect} {spec.predictor_name}")
+    main_effect = escape_unprintable(f"{opening} {spec.predictor_name}")
     if not len(words):
         return (
-            f"{subject} does not depend significantly on {escape_unprintable(str(spec.within))} "
-            "for any word."
+            f"{main_effect} does not depend significantly on "
+            f"{escape_unprintable(str(spec.within))} for any word."
         )
-    above_baseline = rows.loc[rows["excess_q"] <= FDR_LEVEL, "word"].unique()
+    words_above_baseline = rows.loc[rows["excess_q"] <= FDR_LEVEL, "word"].unique()
     return (
-        f"{subject} depends on {escape_unprintable(str(spec.within))} for {_format_words(words)}. "
-        f"This interaction exceeds the baseline for {_format_words(above_baseline)}."
+        f"{main_effect} depends on {escape_unprintable(str(spec.within))} for "
+        f"{_format_words(words)}. "
+        f"This interaction exceeds the baseline for {_format_words(words_above_baseline)}."
     )
 
 
-def _format_test_result(table: pd.DataFrame, column: str, predicate: str) -> str:
-    """State how many rows are significant in the q-value `column`, and name their words."""
-    significant = table[table[column] <= FDR_LEVEL].sort_values(
+def _format_test_result(table: pd.DataFrame, q_column: str, outcome: str) -> str:
+    """State how many rows are significant according to `q_column`, and name their words."""
+    significant = table[table[q_column] <= FDR_LEVEL].sort_values(
         "change", ascending=False, kind="stable"
     )
-    words = f", for {_format_words(significant['word'].unique())}" if len(significant) else ""
-    return f"{len(significant):,} of {table[column].count():,} comparisons {predicate}{words}."
+    ending = f", for {_format_words(significant['word'].unique())}" if len(significant) else ""
+    return f"{len(significant):,} of {table[q_column].count():,} comparisons {outcome}{ending}."
 
 
 def _format_words(words: Iterable[str]) -> str:
@@ -244,8 +253,8 @@ def _format_significant_count(table: pd.DataFrame, measure: str) -> str:
     return f"Of {n_tests:,} differences in {measure}, {n_significant:,} {verb} the baseline."
 
 
-def _format_null_result(table: pd.DataFrame, measure: str) -> str:
-    """Explain why no difference exceeds the baseline."""
+def _format_no_finding(table: pd.DataFrame, measure: str) -> str:
+    """State that no difference exceeds the baseline, or that none could be tested."""
     if not table["q"].count():
         return f"No difference in {measure} could be tested. The table's notes say why."
     if not (n_tests := table["excess_q"].count()):
@@ -259,12 +268,12 @@ def write_introduction(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
     comparison = (
         f"over {spec.predictor_name}"
         if design.numeric_predictor is not None
-        else f"between groups by {spec.predictor_name}"
+        else f"between the groups defined by {spec.predictor_name}"
     )
-    within = f", within each {spec.within}" if spec.within else ""
+    within_clause = f", within each {spec.within}" if spec.within else ""
     return escape_unprintable(
         f"This report uses embedding regression to compare the meaning of {_format_words(words)} "
-        f"{comparison}{within}, in {len(design.unit_ids):,} documents. A word's meaning is "
+        f"{comparison}{within_clause}, in {len(design.unit_ids):,} documents. A word's meaning is "
         "estimated from its contexts, the words around it. A difference is called significant if "
         f"its q-value, the Benjamini–Hochberg adjusted p-value, is at most {FDR_LEVEL}. On "
         "average, at most one in twenty significant differences is then a false positive."
@@ -274,9 +283,9 @@ def write_introduction(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
 def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[str, list[str]]:
     """Return a methods paragraph for a paper, with this run's settings, and the works it cites."""
     spec, design, dimensions = corpus.spec, corpus.design, corpus.embedder.vectors.shape[1]
-    vectors = f"taken from {settings['vectors']}"
+    vector_origin = f"taken from {settings['vectors']}"
     if corpus.has_trained_vectors:
-        vectors = "trained on the pooled corpus by SVD of its PPMI matrix (Levy et al. 2015)"
+        vector_origin = "trained on the pooled corpus by SVD of its PPMI matrix (Levy et al. 2015)"
     predictor = spec.predictor_name
     if spec.within:
         predictor += f" within each {spec.within}, and on the interaction of the two"
@@ -289,7 +298,7 @@ def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[
         f"We dropped rows with a missing covariate (n = {settings['rows left out']:,}), and "
         "ignored occurrences in duplicate documents "
         f"(n = {settings['copies of other documents']:,}).",
-        f"Word vectors with {dimensions} dimensions were {vectors}.",
+        f"Word vectors with {dimensions} dimensions were {vector_origin}.",
         "Each occurrence of a word was given an à la carte embedding (Khodak et al. 2018) from up "
         f"to {spec.window} context words on each side, weighted by inverse distance, and was then "
         "L2-normalised.",
@@ -308,12 +317,14 @@ def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[
         )
     if spec.exclude:
         sentences.append(
-            f"Occurrences within {format_list(map(_quote, spec.exclude))} were excluded."
+            "Occurrences were excluded if they overlapped any of these phrases: "
+            f"{format_list(map(_quote, spec.exclude))}."
         )
     if spec.near:
         sentences.append(
-            f"Similarity to {format_list(map(_quote, settings['near']))} is the cosine with a "
-            "group's mean embedding, whose norm was corrected for sampling noise."
+            f"A word's similarity to a concept ({format_list(map(_quote, settings['near']))}) is "
+            "the cosine between the concept's vector and the word's mean embedding in a group. The "
+            "norm of that mean was corrected for sampling noise."
         )
     if spec.axes:
         sentences.append(
@@ -325,9 +336,10 @@ def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[
         sentences.append("A word set's value is the mean of its words' values (Garg et al. 2018).")
     if spec.near or spec.axes:
         sentences.append(
-            "Confidence intervals and t-tests for these values use cluster-robust standard errors, "
-            "with the small-sample corrections of Bell and McCaffrey (2002). Each difference was "
-            "also tested against the empirical null from the baseline words."
+            "Confidence intervals and t-tests for these cosines use cluster-robust standard "
+            "errors, with the small-sample corrections of Bell and McCaffrey (2002). Each "
+            "difference between groups was also tested against the empirical null from the "
+            "baseline words."
         )
     sentences.append(
         "P-values were adjusted within each table by the Benjamini–Hochberg procedure, which "

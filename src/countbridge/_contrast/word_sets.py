@@ -1,4 +1,7 @@
-"""Named word sets, which are compared by their mean score (Garg et al. 2018)."""
+"""Reading and validation of named word sets, such as `{"feeling": ["love", "fear"]}`.
+
+A contrast measures each set as a whole, by averaging over its words (Garg et al. 2018).
+"""
 
 import os
 from collections import defaultdict
@@ -39,34 +42,35 @@ def as_word_sets(source: Any) -> WordSets:
 
 def drop_absent_words(corpus: EmbeddedCorpus, sets: WordSets) -> WordSets:
     """Drop words that are not in the corpus, with a warning. Raise if a set becomes empty."""
-    present = {
+    filtered_sets = {
         name: [word for word in words if len(corpus.find_occurrences(word))]
         for name, words in sets.items()
     }
     for name, words in sets.items():
-        if not present[name]:
+        if not filtered_sets[name]:
             raise CountbridgeError(
-                f"no word of the set {name!r:.60} is in the corpus (it has "
+                f"no word of the set {name!r:.60} is in the corpus (its words include "
                 f"{format_examples(words)}); choose other words, or remove the set"
             )
-    if absent := [
-        word for name, words in sets.items() for word in words if word not in present[name]
+    if absent_words := [
+        word for name, words in sets.items() for word in words if word not in filtered_sets[name]
     ]:
         warn(
-            f"the corpus is missing {len(absent):,} of the sets' words, such as "
-            f"{format_examples(absent)}"
+            f"the corpus is missing {len(absent_words):,} of the sets' words, such as "
+            f"{format_examples(absent_words)}"
         )
-    return present
+    return filtered_sets
 
 
 def _read_word_sets(path: StrPath) -> WordSets:
     pairs, has_header = read_pairs(path, _LAYOUT)
     pairs = [pair for pair in pairs if all(pair)]  # skip a line that lacks a word or a set name
     # Set names are normalised like group labels, so `Feeling` and `feeling` are one set.
-    names: dict[str, str] = {}
+    first_spellings: dict[str, str] = {}
     sets = defaultdict(list)
     for word, name in pairs:
-        sets[names.setdefault(normalise_label(name), name)].append(word)
+        sets[first_spellings.setdefault(normalise_label(name), name)].append(word)
+    # Words should outnumber sets. If they do not, a headerless file may have its columns swapped.
     if not pairs or (not has_header and len(sets) >= len({word for word, _ in pairs})):
         raise CountbridgeError(f"{path}: has no more words than sets; {_FORMAT_ADVICE}")
     return sets

@@ -17,11 +17,13 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>"})
 _NUMBER_TEMPLATE = (
     r"[-+]?(?:(?:[1-9]\d{0,2}(?:GROUP\d{3})+|\d++)(?:POINT\d*+)?|POINT\d++)(?:[eE][-+]?\d++)?"
 )
-_NUMBER_PATTERNS = {  # keyed by decimal separator
-    point: re.compile(
-        _NUMBER_TEMPLATE.replace("POINT", f"[{point}]").replace("GROUP", f"[{group}' ]")
+_NUMBER_PATTERNS = {
+    decimal_separator: re.compile(
+        _NUMBER_TEMPLATE.replace("POINT", f"[{decimal_separator}]").replace(
+            "GROUP", f"[{thousands_separator}' ]"
+        )
     )
-    for point, group in (".,", ",.")
+    for decimal_separator, thousands_separator in (".,", ",.")
 }
 NUMBER = re.compile("|".join(pattern.pattern for pattern in _NUMBER_PATTERNS.values()))
 
@@ -58,29 +60,32 @@ def is_number(cell: str) -> bool:
 def parse_number_column(cells: Sequence[str], describe_cell: Callable[[int], str]) -> list[float]:
     """Parse a column of numbers, inferring its decimal separator. Non-numeric cells become NaN.
 
-    Raises if the separator is ambiguous. `describe_cell(i)` gives the location of cell `i`.
+    Raises if the separator is ambiguous. `describe_cell(i)` locates cell `i` in that message.
     """
-    point_values, comma_values = ([_parse_number(cell, point) for cell in cells] for point in ".,")
+    point_values, comma_values = (
+        [_parse_number(cell, separator) for cell in cells] for separator in ".,"
+    )
+    # For each cell: (valid with a decimal point, valid with a decimal comma).
     validity = [(isfinite(a), isfinite(b)) for a, b in zip(point_values, comma_values, strict=True)]
-    needs_point = [
+    point_only_cells = [
         cell for cell, is_valid in zip(cells, validity, strict=True) if is_valid == (True, False)
     ]
     needs_comma = (False, True) in validity
-    if needs_comma and not needs_point:
+    if needs_comma and not point_only_cells:
         return comma_values
     # `1.200` is 1.2 with a decimal point, but 1200 with a decimal comma. A cell such as `2.5` in
-    # the same column resolves this. If every cell is ambiguous in the same way, the two readings of
-    # the column differ only in scale, so either is acceptable.
-    ambiguous = [
+    # the same column resolves this. If every number is ambiguous and contains the same separator,
+    # the two readings of the column differ only in scale, so either is acceptable.
+    ambiguous_rows = [
         i
         for i, is_valid in enumerate(validity)
         if all(is_valid) and point_values[i] != comma_values[i]
     ]
     for separator in ".,":
-        affected = [i for i in ambiguous if separator in cells[i]]
-        is_resolved = separator in "".join(needs_point) and not needs_comma
-        if 0 < len(affected) < sum(map(any, validity)) and not is_resolved:
-            low, high = sorted([point_values[i := affected[0]], comma_values[i]])
+        affected_rows = [i for i in ambiguous_rows if separator in cells[i]]
+        is_resolved = separator in "".join(point_only_cells) and not needs_comma
+        if 0 < len(affected_rows) < sum(map(any, validity)) and not is_resolved:
+            low, high = sorted([point_values[i := affected_rows[0]], comma_values[i]])
             raise CountbridgeError(
                 f"{describe_cell(i)}: {cells[i]!r:.40} may be {low:g} or {high:g}; write every "
                 "number with a decimal point, as in 2.0, and without thousands separators"
@@ -96,48 +101,50 @@ def parse_date_column(location: str, cells: Sequence[str]) -> list[float] | None
     """
     import pandas as pd  # slow to import, and only covariates need it
 
-    if all(compact := [_COMPACT_DATE.fullmatch(cell) for cell in cells]):
-        cells = ["-".join(filter(None, match.groups())) for match in compact if match]
+    if all(compact_dates := [_COMPACT_DATE.fullmatch(cell) for cell in cells]):
+        cells = ["-".join(filter(None, match.groups())) for match in compact_dates if match]
     elif all(quarters := [_QUARTER.fullmatch(cell) for cell in cells]):
         return [int(q[2] or q[3]) + (int(q[1] or q[4]) - 1) / 4 for q in quarters if q]
     if sum(map(is_number, cells)) > len(cells) // 10:
         return None
     # Set each UTC offset to zero, so that converting to UTC does not change the local date.
     cells = [_UTC_OFFSET.sub(r"\1+0000", cell) for cell in cells]
-    normalized = [_DATE_SEPARATORS.sub(" ", cell).strip() for cell in cells]
+    space_separated_cells = [_DATE_SEPARATORS.sub(" ", cell).strip() for cell in cells]
 
     def parse(format: str, step: int = 1) -> Any:
-        texts = cells if format in _TIMESTAMP_FORMATS else normalized
+        texts = cells if format in _TIMESTAMP_FORMATS else space_separated_cells
         return pd.to_datetime(list(texts[::step]), format=format, errors="coerce", utc=True)
 
     formats = [*_TIMESTAMP_FORMATS, *map("".join, product(_DATE_FORMATS, _TIME_FORMATS))]
-    step = len(cells) // _DATE_SAMPLE_SIZE
-    parsed = {
+    # For speed, try each format on a sample before parsing the whole column with it.
+    sample_step = len(cells) // _DATE_SAMPLE_SIZE
+    readings = {
         candidate: parse(candidate)
         for candidate in formats
-        if parse(candidate, step or 1).notna().any()
+        if parse(candidate, sample_step or 1).notna().any()
     }
-    complete = {format: dates for format, dates in parsed.items() if dates.notna().all()}
-    if not complete and all(year_ranges := [_YEAR_RANGE.fullmatch(cell) for cell in cells]):
+    full_readings = {format: dates for format, dates in readings.items() if dates.notna().all()}
+    if not full_readings and all(year_ranges := [_YEAR_RANGE.fullmatch(cell) for cell in cells]):
         years = [(int(match[1]), int(match[2])) for match in year_ranges if match]
         # A short range such as 2012-13 is dated by its first year. 1900-1949 is not a date.
         is_short = all((last - first) % 100 <= 2 for first, last in years)
         return [first for first, _ in years] if is_short else None
-    if not complete:
-        best = max(parsed.values(), key=lambda dates: dates.notna().sum(), default=None)
-        if best is not None and best.notna().sum() > 1:
-            valid, other = cells[best.notna().argmax()], cells[best.isna().argmax()]
+    if not full_readings:
+        best_reading = max(readings.values(), key=lambda dates: dates.notna().sum(), default=None)
+        if best_reading is not None and best_reading.notna().sum() > 1:
+            date, misfit = cells[best_reading.notna().argmax()], cells[best_reading.isna().argmax()]
             raise CountbridgeError(
-                f"{location}: has dates such as {valid!r:.40}, but also {other!r:.40}; use one "
-                f"format for all of them, or treat them as labels with {option('as_groups')}"
+                f"{location}: has dates such as {date!r:.40}, but also {misfit!r:.40}; write every "
+                "value in one date format, or treat the values as labels with "
+                f"{option('as_groups')}"
             )
         return None
-    (format, dates), *others = complete.items()
-    for _, other in others:
-        if not dates.equals(other):
+    (format, dates), *other_readings = full_readings.items()
+    for _, other_dates in other_readings:
+        if not dates.equals(other_dates):
             raise CountbridgeError(
                 f"{location}: the order of day and month is ambiguous, as in "
-                f"{cells[(dates != other).argmax()]!r:.40}; write the dates as 1999-12-31"
+                f"{cells[(dates != other_dates).argmax()]!r:.40}; write the dates as 1999-12-31"
             )
     if "%y" in format and dates.max() > pd.Timestamp.now("UTC"):
         raise CountbridgeError(
@@ -154,9 +161,9 @@ def _normalize_number(cell: str) -> str:
     return cell.removesuffix("%").strip()
 
 
-def _parse_number(cell: str, point: str) -> float:
-    """Parse a cell with `point` as its decimal separator, or return NaN."""
-    if not _NUMBER_PATTERNS[point].fullmatch(plain := _normalize_number(cell)):
+def _parse_number(cell: str, decimal_separator: str) -> float:
+    """Parse a cell as a number, or return NaN."""
+    if not _NUMBER_PATTERNS[decimal_separator].fullmatch(text := _normalize_number(cell)):
         return nan
-    value = float(re.sub(rf"[^\deE+{point}-]", "", plain).replace(",", "."))
+    value = float(re.sub(rf"[^\deE+{decimal_separator}-]", "", text).replace(",", "."))
     return value / 100 if cell.endswith("%") else value

@@ -2,6 +2,9 @@
 
 Corpora are rarely well formed, and an HTML parser would drop the words in `a <b and c> d`. Anything
 that is not clearly a tag is therefore kept as text.
+
+A text *is marked up* if it is known to be HTML or XML. Other texts may still contain stray tags. A
+*block* is a stretch of text that an element such as `<p>` or `<div>` sets apart.
 """
 
 import html
@@ -15,8 +18,8 @@ from countbridge._text.wrapping import PARAGRAPH_BREAK, rejoin_hyphenated_words
 
 # How many characters of an unfinished tag, comment or script are buffered while awaiting its end.
 _MAX_TAG_LENGTH = 4_000_000
-_MAX_TAG_LENGTH_IN_PROSE = 100_000
-_MAX_UNQUOTED_TAG_LENGTH = 1000
+_MAX_STRAY_TAG_LENGTH = 100_000  # in a text that is not marked up
+_MAX_UNQUOTED_TAG_LENGTH = 1000  # for a tag with no quoted attribute value
 # Only these attributes may omit their value. Otherwise `a <b and c> d` would match as a tag.
 _BOOLEAN_ATTRIBUTES = (
     "allowfullscreen|alt|amp|async|autofocus|autoplay|checked|compact|controls|crossorigin|defer|"
@@ -26,10 +29,11 @@ _BOOLEAN_ATTRIBUTES = (
 _TAG = re.compile(
     rf"""
       <(?:
-        !--(?:.*?-->|.*(?P<open_comment>))
-      | (?P<code>script|style)(?:\s[^<>\n]*+)?>(?!(?:\ [a-z']++){{3}})  # unless prose follows
-        (?:.*?</(?P=code)\s*+>|.*(?P<open_code>))
-      | teiHeader\b(?:.*?</teiHeader\s*+>|.*(?P<open_header>))
+        !--(?:.*?-->|.*(?P<unclosed_comment>))
+      # If three plain words follow `<script>` or `<style>`, the text only mentions the tag.
+      | (?P<code>script|style)(?:\s[^<>\n]*+)?>(?!(?:\ [a-z']++){{3}})
+        (?:.*?</(?P=code)\s*+>|.*(?P<unclosed_code>))
+      | teiHeader\b(?:.*?</teiHeader\s*+>|.*(?P<unclosed_header>))
       | !\[CDATA\[
       | !doctype(?:\s++(?:[\w:]++|"[^"<>]*+"|'[^'<>]*+')){{1,4}}\s*+>
       | \?[a-z][^<>]*\?>
@@ -37,7 +41,7 @@ _TAG = re.compile(
         (?:\s*+(?:
             [\w:.@-]++\s*+=\s*+(?:
                 "[^"<]*+"(?=[\s/>]|[\w-]++=)(?![^<>="]*+"\s*+[^\s=]*+>)
-              | "[^<>\n]{{0,999}}"(?=>)  # WikiExtractor leaves quotes within titles
+              | "[^<>\n]{{0,999}}"(?=>)  # WikiExtractor does not escape quotes in titles
               | '[^'<]*+'
               | [^\s"'<>]++
             )
@@ -58,18 +62,19 @@ _GUTENBERG_MARKER = re.compile(
 _MAX_MARKER_LENGTH = 400
 
 _SENTENCE_ELEMENTS = {"s", "sent", "sentence"}
-# Elements that contain running text, in which a line break counts as a space.
+# Block elements that contain running text, in which a line break counts as a space.
 _TEXT_ELEMENTS = _SENTENCE_ELEMENTS | {
     *("blockquote", "caption", "dd", "dt", "h1", "h2", "h3", "h4", "h5", "h6", "head", "item"),
     *("l", "li", "note", "option", "p", "para", "seg", "td", "th", "title"),
 }
+# All other block elements.
 _CONTAINER_ELEMENTS = {
     *("article", "body", "chapter", "corpus", "div", "doc", "header", "html", "pre", "section"),
     *("text", "tr"),
 }
 # These elements do not start a new block when they occur inside a sentence element.
 _INLINE_IN_SENTENCES = {"head", "item", "l", "note", "seg", "title"}
-# The text that replaces the start and end tags of each known element.
+# The text that replaces an element's start and end tags. Elements not listed here are "unknown".
 _TAG_REPLACEMENTS = dict.fromkeys(("b", "em", "hi", "i", "strong", "sub", "sup", "u", "wbr"), "")
 _TAG_REPLACEMENTS |= dict.fromkeys(("hr", "img", "ol", "table", "ul"), " ")
 _TAG_REPLACEMENTS |= dict.fromkeys(_TEXT_ELEMENTS | _CONTAINER_ELEMENTS, PARAGRAPH_BREAK)
@@ -108,18 +113,17 @@ def starts_with_markup(preview: str) -> bool:
     """
     if not (opening := _LEADING_TAG.match(preview)):
         return False
-    name = (opening["name"] or "p").lower()
+    name = (opening["name"] or "p").lower()  # a declaration has no name; accept it like `<p>`
     return name in _TAG_REPLACEMENTS or "=" in opening[0] or "</" in preview
 
 
-def remove_markup(text: str, is_marked_up: bool, has_tags: bool = True) -> str:
+def remove_markup(text: str, is_marked_up: bool, remove_tags: bool = True) -> str:
     """Remove tags, fastText labels and ANSI colours from a text, and decode its entities.
 
-    `is_marked_up` means that the text is known to be HTML or XML. In other text, an unknown tag
-    with no end tag, such as `<unk>` or `<Alice>`, is kept as a word. Pass `has_tags=False` if the
-    tags have already been removed.
+    Unless the text is marked up, an unknown tag with no end tag, such as `<unk>` or `<Alice>`, is
+    kept as a word. Set `remove_tags=False` if the tags have already been removed.
     """
-    if has_tags and "<" in text:
+    if remove_tags and "<" in text:
         text = _remove_tags(text, _find_matches(_TAG, "<", text), is_marked_up, None)
     if is_marked_up:
         text = text.replace("]]>", " ")
@@ -146,11 +150,11 @@ def remove_markup_streaming(
         text = remainder + (piece or "")
         tags = list(_find_matches(_TAG, "<", text))
         cut = len(text) if piece is None else _safe_prefix_length(text, tags)
-        if len(text) - cut > (_MAX_TAG_LENGTH if is_marked_up else _MAX_TAG_LENGTH_IN_PROSE):
+        if len(text) - cut > (_MAX_TAG_LENGTH if is_marked_up else _MAX_STRAY_TAG_LENGTH):
             cut = len(text)
         remainder, tags = text[cut:], [tag for tag in tags if tag.start() < cut]
         text = _remove_tags(text[:cut], tags, is_marked_up, elements)
-        yield remove_markup(text, is_marked_up, has_tags=False)
+        yield remove_markup(text, is_marked_up, remove_tags=False)
 
 
 def is_gutenberg_book(preview: str) -> bool:
@@ -167,15 +171,15 @@ def strip_gutenberg_boilerplate(pieces: Iterable[str]) -> Iterator[str]:
     """
     remainder, is_inside = "", False
     for piece in chain(pieces, [None]):
-        text, end = remainder + (piece or ""), 0
+        text, position = remainder + (piece or ""), 0
         cut = len(text) - (0 if piece is None else _MAX_MARKER_LENGTH)
         for marker in _find_matches(_GUTENBERG_MARKER, "***", text):
             if marker.start() < cut:
-                text_end = marker.start() if is_inside else end
-                yield text[end:text_end] + "\n" * text.count("\n", text_end, marker.end())
-                end, is_inside = marker.end(), marker[1].upper() == "START"
-        cut = max(cut, end)
-        yield text[end:cut] if is_inside else "\n" * text.count("\n", end, cut)
+                drop_from = marker.start() if is_inside else position
+                yield text[position:drop_from] + "\n" * text.count("\n", drop_from, marker.end())
+                position, is_inside = marker.end(), marker[1].upper() == "START"
+        cut = max(cut, position)
+        yield text[position:cut] if is_inside else "\n" * text.count("\n", position, cut)
         remainder = text[cut:]
 
 
@@ -205,7 +209,7 @@ def _remove_tags(
 
     If `elements` is given, also join the lines inside elements of running text.
     """
-    closed_names = (
+    end_tag_names = (
         set() if is_marked_up else {match[1] for match in _find_matches(_CLOSING_TAG, "<", text)}
     )
     parts: list[str] = []
@@ -213,16 +217,16 @@ def _remove_tags(
     for tag in tags:
         parts.append(text[end : tag.start()])
         end, name = tag.end(), tag["name"] or ""
-        if tag.lastgroup in ("open_comment", "open_code", "open_header"):
+        if tag.lastgroup in ("unclosed_comment", "unclosed_code", "unclosed_header"):
             # The element is never closed, so treat everything after its start tag as text.
-            rest = re.sub(r"(?i)<(!--|(script|style|teiHeader)\b[^<>\n]*>?)", " ", tag[0])
+            content = re.sub(r"(?i)<(!--|(script|style|teiHeader)\b[^<>\n]*>?)", " ", tag[0])
             replacement = " " + _remove_tags(
-                rest, _find_matches(_TAG, "<", rest), is_marked_up, None
+                content, _find_matches(_TAG, "<", content), is_marked_up, None
             )
-        elif (known_replacement := _TAG_REPLACEMENTS.get(name.lower())) is None:
-            is_word = not (is_marked_up or name in closed_names) and tag[0] == f"<{name}>"
+        elif (known_replacement := _TAG_REPLACEMENTS.get(name.lower())) is None:  # unknown element
+            is_word = not (is_marked_up or name in end_tag_names) and tag[0] == f"<{name}>"
             replacement = tag[0] if is_word else " "
-        elif elements and (replacement := known_replacement):
+        elif elements and (replacement := known_replacement):  # the tag may end a block
             was_in_running_text = elements.in_running_text
             is_start_tag = not (tag["closing"] or tag[0][-2] == "/")
             if elements.update(name.lower(), is_start_tag) or name.lower() == "br":

@@ -1,14 +1,18 @@
 """Inner loops of native SGNS and CBOW: gradient ascent on one block of text.
 
-Each step scores *inputs* against *outputs*. In SGNS, an input is the word vector of one word around
-the centre word. In CBOW, it is the mean of those vectors over the window (the *context mean*). The
-outputs are the context vectors of the centre word and of the negative samples.
+Every word has an input vector and an output vector, which other modules call its word vector and
+its context vector. Here, the *contexts* of a centre word are the other words in its window.
+
+Each step scores *inputs* against *outputs*. In SGNS, an input is the input vector of one context.
+In CBOW, it is the mean of the window's input vectors (the *context mean*). The outputs are the
+output vectors of the centre word and of the negative samples.
 
 A batch of inputs shares one set of negative samples (Ji et al. 2016). This leaves the expected
 gradient unchanged, and turns each step into a small dense matrix product that fits in registers. A
 batch comes from one window in SGNS, and from a few windows in CBOW.
 
-All vectors are rows of one array, `rows`, and are addressed by their flat offset in it.
+All vectors are rows of one array, `rows`, and are addressed by their flat offset in it. A row has
+`width` floats, and is processed in SIMD registers of `LANES` floats each.
 """
 
 from typing import Any, NamedTuple
@@ -35,13 +39,12 @@ from countbridge._native.lanes import (
 from countbridge._text.tokens import LINE_END
 
 _CBOW_BATCH_SIZE = 4  # number of CBOW windows that share their negative samples
-# `rows` starts with a row of zeros. Then each window in a CBOW batch has two rows: its context
-# mean, which is updated in place, and a copy of the mean from before the update.
+# `rows` starts with a row of zeros, followed by two rows for each window in a CBOW batch: the
+# window's context mean, which is updated in place, and a copy of the mean from before the update.
 RESERVED_ROWS = 1 + 2 * _CBOW_BATCH_SIZE
 _GROUP_SIZE = 6  # output vectors processed together
-# Limits on the inputs per batch, and on batch size × learning rate. The summed gradients of a
-# larger batch would overshoot.
-_MAX_INPUTS, _MAX_BATCH_RATE = 10, 0.75
+# Batches are kept small, because the summed gradients of a large batch would overshoot.
+_MAX_BATCH_SIZE, _MAX_BATCH_SIZE_TIMES_RATE = 10, 0.75
 
 Floats = NDArray[np.float32]
 Offsets = NDArray[np.int64]
@@ -53,7 +56,7 @@ class WindowSpec(NamedTuple):
     """The training settings that the kernels need."""
 
     window: int
-    shrink: bool  # dynamic window: sample the window size for each centre word
+    shrink: bool  # whether each centre word gets a random window size, from 1 to `window`
     negatives: int
     cbow: bool
 
@@ -61,12 +64,12 @@ class WindowSpec(NamedTuple):
 class Block(NamedTuple):
     """A block of text, with each token replaced by the offsets of its vectors in `rows`."""
 
-    # The word vector at each position. Negative values mark a dropped token (GAP) or the end of a
-    # line (LINE_END). The first and last values are LINE_END.
+    # The input vector at each position. LINE_END marks the end of a line, and any other negative
+    # value marks a dropped token. The array starts and ends with LINE_END.
     inputs: Offsets
-    outputs: Offsets  # the context vector at each position
-    pool: Offsets  # context vectors from which negatives are sampled
-    # Positions [first, last) are centre words. The margins on either side serve only as contexts.
+    outputs: Offsets  # the output vector at each position
+    pool: Offsets  # output vectors from which negatives are sampled
+    # Positions [first, last) are centre words. Tokens outside this range serve only as contexts.
     first: int
     last: int
 
@@ -79,10 +82,11 @@ class _Scratch(NamedTuple):
     rates: Floats
     next_targets: Offsets  # negatives for the next step
     gradients: Floats
-    contexts: Offsets  # one row per window in a batch; SGNS uses only the first
+    contexts: Offsets  # the contexts of each window in a batch; SGNS has only one window
     means: Offsets  # CBOW: offset of each window's context mean
     counts: Offsets  # CBOW: number of contexts in each window
-    # CBOW: the dot product of each mean with its centre word, later overwritten by the gradient.
+    # CBOW: the dot product of each mean with its centre word's output vector. Each is later
+    # overwritten by its gradient.
     scores: Floats
 
 
@@ -91,24 +95,25 @@ def train_windows(
 ) -> None:
     """Take one gradient ascent step for each window in the block, updating `rows` in place."""
     n_outputs = spec.negatives + (not spec.cbow)
-    n_groups, index = -(-n_outputs // _GROUP_SIZE), np.arange(n_outputs)
-    # One SIMD vector holds the scores of two inputs, so labels and rates are stored twice.
+    n_groups, slots = -(-n_outputs // _GROUP_SIZE), np.arange(n_outputs)
+    # One SIMD register holds the scores of two inputs, so labels and rates are stored twice.
     labels, rates = np.zeros((2, n_groups, 2, SUMS_PER_STORE), np.float32)
-    labels[index // _GROUP_SIZE, :, index % _GROUP_SIZE] = index[:, None] == spec.negatives
-    rates[index // _GROUP_SIZE, :, index % _GROUP_SIZE] = rate
+    labels[slots // _GROUP_SIZE, :, slots % _GROUP_SIZE] = slots[:, None] == spec.negatives
+    rates[slots // _GROUP_SIZE, :, slots % _GROUP_SIZE] = rate
     scratch = _Scratch(
         np.zeros(n_groups * _GROUP_SIZE, np.int64),
         labels,
         rates,
         next_targets=np.zeros(n_groups * _GROUP_SIZE, np.int64),
-        gradients=aligned_zeros(_MAX_INPUTS * SUMS_PER_STORE),
+        gradients=aligned_zeros(_MAX_BATCH_SIZE * SUMS_PER_STORE),
         contexts=np.zeros((_CBOW_BATCH_SIZE, 2 * spec.window + 1), np.int64),
         means=np.arange(1, RESERVED_ROWS, 2) * rows.shape[1],
         counts=np.zeros(_CBOW_BATCH_SIZE, np.int64),
         scores=aligned_zeros(LANES),
     )
     batch_size = min(
-        max(int(_MAX_BATCH_RATE / rate), 1), _CBOW_BATCH_SIZE if spec.cbow else _MAX_INPUTS
+        max(int(_MAX_BATCH_SIZE_TIMES_RATE / rate), 1),
+        _CBOW_BATCH_SIZE if spec.cbow else _MAX_BATCH_SIZE,
     )
     (_cbow if spec.cbow else _skip_gram)(
         rows, tile_width(rows), block, spec, scratch, batch_size, seed
@@ -128,12 +133,14 @@ def _skip_gram(
     width, contexts, step = len(simd_width) * LANES, scratch.contexts[0], 0
     _sample_negatives(block.pool, spec.negatives, seed, step, scratch)
     for centre in range(block.first, block.last):
-        count = _collect_contexts(rows, width, block, centre, spec, seed, contexts)
+        n_contexts = _collect_contexts(rows, width, block, centre, spec, seed, contexts)
         scratch.targets[spec.negatives] = block.outputs[centre]
-        for first in range(0, count, batch_size):
+        for start in range(0, n_contexts, batch_size):
             step += 1
             _sample_negatives(block.pool, spec.negatives, seed, step, scratch)
-            _gradient_step(rows, width, contexts[first:], min(batch_size, count - first), scratch)
+            _gradient_step(
+                rows, width, contexts[start:], min(batch_size, n_contexts - start), scratch
+            )
 
 
 @kernel(allocates=False)
@@ -152,9 +159,9 @@ def _cbow(
     means, scores = scratch.means, scratch.scores
     stride, rate = -((block.first - block.last) // batch_size), splat(scratch.rates[0, 0, 0])
     _sample_negatives(block.pool, spec.negatives, seed, 0, scratch)
-    for first in range(block.first, block.first + stride):
-        centres = range(first, block.last, stride)
-        _sample_negatives(block.pool, spec.negatives, seed, first, scratch)
+    for start in range(block.first, block.first + stride):
+        centres = range(start, block.last, stride)
+        _sample_negatives(block.pool, spec.negatives, seed, start, scratch)
         for i, centre in enumerate(centres):
             counts[i] = _collect_contexts(rows, width, block, centre, spec, seed, contexts[i])
             output = max(block.outputs[centre], 0)
@@ -171,15 +178,17 @@ def _cbow(
 
 @kernel(inline="always")
 def _sample_negatives(
-    pool: Offsets, count: int, seed: np.uint64, step: int, scratch: _Scratch
+    pool: Offsets, n_negatives: int, seed: np.uint64, step: int, scratch: _Scratch
 ) -> None:
     """Move the pending negatives into `scratch.targets`, and sample the next ones.
 
     Sampling one step ahead leaves time to prefetch their vectors.
     """
-    for i in range(count):
+    for i in range(n_negatives):
         scratch.targets[i] = scratch.next_targets[i]
-        scratch.next_targets[i] = pool[bounded_int(splitmix(~seed, step * count + i), len(pool))]
+        scratch.next_targets[i] = pool[
+            bounded_int(splitmix(~seed, step * n_negatives + i), len(pool))
+        ]
 
 
 @kernel(inline="always")
@@ -192,75 +201,76 @@ def _collect_contexts(
     seed: np.uint64,
     contexts: Offsets,
 ) -> int:
-    """Write the offsets of a window's context words to `contexts`, and return their count.
+    """Write the offsets of a window's input vectors to `contexts`, and return their count.
 
     The loop does not branch on the window size, which is random and would be mispredicted.
     """
     inputs, outputs = block.inputs, block.outputs
     ahead = min(centre + spec.window + 1, len(inputs) - 1)
-    for lane in range(0, width, LANES):
-        prefetch(rows, inputs[ahead] + lane)
-        prefetch(rows, outputs[centre + 1] + lane)
+    for column in range(0, width, LANES):
+        prefetch(rows, inputs[ahead] + column)
+        prefetch(rows, outputs[centre + 1] + column)
     if outputs[centre] < 0:
         return 0
     window_size = (
         spec.window - np.int64(bounded_int(splitmix(seed, centre), spec.window)) * spec.shrink
     )
-    count = 0
+    n_contexts = 0
     for side in (-1, 1):
         position = centre + side
         for distance in range(spec.window):
-            contexts[np.uint64(count)] = context = inputs[np.uint64(position)]
-            count += (context >= 0) & (distance < window_size)
+            contexts[np.uint64(n_contexts)] = context = inputs[np.uint64(position)]
+            n_contexts += (context >= 0) & (distance < window_size)
             position += side * (context != LINE_END)
-    return count
+    return n_contexts
 
 
 @kernel(inline="always")
 def _gradient_step(
-    rows: Floats, width: int, inputs: Offsets, count: int, scratch: _Scratch
+    rows: Floats, width: int, inputs: Offsets, n_inputs: int, scratch: _Scratch
 ) -> None:
-    """Take a negative-sampling gradient step for `count` inputs, six outputs at a time."""
+    """Take a negative-sampling gradient step for a batch of inputs, six outputs at a time."""
     zero, gradients = splat(0.0), scratch.gradients
     for group in range(len(scratch.labels)):
-        # The six outputs are unrolled as a to f: o* is an offset, v* a vector and g* a gradient.
+        # The six outputs are unrolled as a to f. For output a, `oa` is its offset, `va` is part of
+        # its vector and `ga` is its score's gradient. `a` accumulates its score, then its update.
         oa, ob, oc, od, oe, of = _read_six(scratch.targets, group * _GROUP_SIZE)
         next_targets = _read_six(scratch.next_targets, group * _GROUP_SIZE)
-        for i in range(count):
-            row = inputs[np.uint64(i)]
+        for i in range(n_inputs):
+            offset = inputs[np.uint64(i)]
             a = b = c = d = e = f = zero
-            for lane in range(0, width, LANES):
-                x = load(rows, row + lane)
-                a = fma(x, load(rows, oa + lane), a)
-                b = fma(x, load(rows, ob + lane), b)
-                c = fma(x, load(rows, oc + lane), c)
-                d = fma(x, load(rows, od + lane), d)
-                e = fma(x, load(rows, oe + lane), e)
-                f = fma(x, load(rows, of + lane), f)
+            for column in range(0, width, LANES):
+                x = load(rows, offset + column)
+                a = fma(x, load(rows, oa + column), a)
+                b = fma(x, load(rows, ob + column), b)
+                c = fma(x, load(rows, oc + column), c)
+                d = fma(x, load(rows, od + column), d)
+                e = fma(x, load(rows, oe + column), e)
+                f = fma(x, load(rows, of + column), f)
             store_horizontal_sums(gradients, i * SUMS_PER_STORE, (a, b, c, d, e, f))
         label, rate = load(scratch.labels, group * LANES), load(scratch.rates, group * LANES)
-        for i in range(0, count * SUMS_PER_STORE, LANES):
+        for i in range(0, n_inputs * SUMS_PER_STORE, LANES):
             store(gradients, i, (label - _sigmoid(load(gradients, i))) * rate)
-        for lane in range(0, width, LANES):
+        for column in range(0, width, LANES):
             a = b = c = d = e = f = zero
-            for row in next_targets:
-                prefetch(rows, row + lane)
-            va, vb, vc = load(rows, oa + lane), load(rows, ob + lane), load(rows, oc + lane)
-            vd, ve, vf = load(rows, od + lane), load(rows, oe + lane), load(rows, of + lane)
-            for i in range(count):
-                row = inputs[np.uint64(i)] + lane
-                x = load(rows, row)
+            for offset in next_targets:
+                prefetch(rows, offset + column)
+            va, vb, vc = load(rows, oa + column), load(rows, ob + column), load(rows, oc + column)
+            vd, ve, vf = load(rows, od + column), load(rows, oe + column), load(rows, of + column)
+            for i in range(n_inputs):
+                offset = inputs[np.uint64(i)] + column
+                x = load(rows, offset)
                 ga, gb, gc, gd, ge, gf = _read_six(gradients, i * SUMS_PER_STORE)
                 a, b, c = fma(splat(ga), x, a), fma(splat(gb), x, b), fma(splat(gc), x, c)
                 d, e, f = fma(splat(gd), x, d), fma(splat(ge), x, e), fma(splat(gf), x, f)
                 x = fma(splat(ga), va, fma(splat(gb), vb, fma(splat(gc), vc, x)))
-                store(rows, row, fma(splat(gd), vd, fma(splat(ge), ve, fma(splat(gf), vf, x))))
-            _add(rows, oa + lane, a)
-            _add(rows, ob + lane, b)
-            _add(rows, oc + lane, c)
-            _add(rows, od + lane, d)
-            _add(rows, oe + lane, e)
-            _add(rows, of + lane, f)
+                store(rows, offset, fma(splat(gd), vd, fma(splat(ge), ve, fma(splat(gf), vf, x))))
+            _add(rows, oa + column, a)
+            _add(rows, ob + column, b)
+            _add(rows, oc + column, c)
+            _add(rows, od + column, d)
+            _add(rows, oe + column, e)
+            _add(rows, of + column, f)
 
 
 @kernel(inline="always")
@@ -272,7 +282,7 @@ def _read_six(values: NDArray[Any], start: int) -> tuple[Any, ...]:
 
 @kernel(inline="always")
 def _add(rows: Floats, offset: int, change: Any) -> Any:
-    """Add `change` to the SIMD vector at `offset`, and return its previous value."""
+    """Add `change` to the `LANES` floats at `offset`, and return their previous values."""
     old = load(rows, offset)
     store(rows, offset, old + change)
     return old
@@ -282,7 +292,8 @@ def _add(rows: Floats, offset: int, change: Any) -> Any:
 def _sigmoid(x: Any) -> Any:
     """Approximate the logistic function to within 0.0001.
 
-    exp(x / 8) is computed as the Padé approximant `numerator / denominator`, then squared 3 times.
+    `numerator / denominator` starts as the Padé approximant of exp(x / 8). Squaring it three times
+    gives exp(x), and the result is exp(x) / (exp(x) + 1).
     """
     x = maximum(x, splat(-20.0))
     x = splat(0.0) - maximum(splat(0.0) - x, splat(-20.0))
@@ -295,40 +306,50 @@ def _sigmoid(x: Any) -> Any:
 
 @kernel(inline="always")
 def _average_contexts(
-    rows: Floats, width: int, contexts: Offsets, count: int, mean: int, centre: int
+    rows: Floats, width: int, contexts: Offsets, n_contexts: int, mean: int, output: int
 ) -> Any:
-    """Compute a window's context mean, and return its dot product with the centre word's output.
+    """Compute a window's context mean, and return its dot product with the vector at `output`.
 
-    The mean is stored at the offset `mean`, and a copy is stored in the next row.
+    `mean` and `output` are offsets. The mean is stored at `mean`, with a copy in the next row.
     """
     products = splat(0.0)
-    weight = splat(np.float32(1) / np.float32(max(count, 1)))
-    for lane in range(0, width, LANES):
-        store(rows, mean + lane, splat(0.0))
-    for context in contexts[:count]:
-        for lane in range(0, width, LANES):
-            _add(rows, mean + lane, load(rows, context + lane) * weight)
-    for lane in range(0, width, LANES):
-        store(rows, mean + width + lane, load(rows, mean + lane))
-        products = fma(load(rows, mean + lane), load(rows, centre + lane), products)
+    weight = splat(np.float32(1) / np.float32(max(n_contexts, 1)))
+    for column in range(0, width, LANES):
+        store(rows, mean + column, splat(0.0))
+    for context in contexts[:n_contexts]:
+        for column in range(0, width, LANES):
+            _add(rows, mean + column, load(rows, context + column) * weight)
+    for column in range(0, width, LANES):
+        store(rows, mean + width + column, load(rows, mean + column))
+        products = fma(load(rows, mean + column), load(rows, output + column), products)
     return horizontal_sum(products)
 
 
 @kernel(inline="always")
 def _backpropagate_mean(
-    rows: Floats, width: int, contexts: Offsets, count: int, mean: int, centre: int, gradient: Any
+    rows: Floats,
+    width: int,
+    contexts: Offsets,
+    n_contexts: int,
+    mean: int,
+    output: int,
+    gradient: Any,
 ) -> None:
-    """Update the centre's output vector, and pass the update of the mean back to the contexts.
+    """Update the centre word's output vector, and add the mean's update to each context's vector.
 
-    As in word2vec, each context receives the full update, not divided by the number of contexts.
+    `mean` and `output` are offsets. As in word2vec, the update is not divided by `n_contexts`.
     """
-    for lane in range(0, width, LANES):
-        before = load(rows, mean + width + lane)
-        output = _add(rows, centre + lane, splat(gradient) * before)
-        store(rows, mean + lane, fma(splat(gradient), output, load(rows, mean + lane) - before))
-    for context in contexts[:count]:
-        for lane in range(0, width, LANES):
-            _add(rows, context + lane, load(rows, mean + lane))
+    for column in range(0, width, LANES):
+        old_mean = load(rows, mean + width + column)
+        old_output = _add(rows, output + column, splat(gradient) * old_mean)
+        store(
+            rows,
+            mean + column,
+            fma(splat(gradient), old_output, load(rows, mean + column) - old_mean),
+        )
+    for context in contexts[:n_contexts]:
+        for column in range(0, width, LANES):
+            _add(rows, context + column, load(rows, mean + column))
 
 
 @kernel()
@@ -337,8 +358,8 @@ def subsample(
 ) -> tuple[_Ids, tuple[int, int]]:
     """Subsample frequent tokens, and return (kept ids, (first, last)).
 
-    The kept ids have a LINE_END added at each end. Positions [first, last) of the result exclude
-    the margins, which were the first and last `margin` tokens of `ids`.
+    A LINE_END is added before and after the kept ids. The `margin` tokens at either end of `ids`
+    serve only as contexts, so they fall outside [first, last), the range of the centre words.
     """
     kept = np.full(len(ids) + 2, LINE_END, np.int32)
     length = first = last = 1

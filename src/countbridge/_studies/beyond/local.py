@@ -1,7 +1,8 @@
-"""A locally linear map: the linear map plus a separate ridge correction for each region.
+"""A locally linear map: a global linear map plus a ridge correction for each *region* of words.
 
-A region is a set of words. The map is corrected in two stages. In the first, the regions are
-frequency bins. In the second, they are neighbourhoods: k-means clusters of the predicted vectors.
+The corrections are added in two stages. The first stage uses frequency bins as regions. The second
+uses neighbourhoods, which are k-means clusters of the predicted vectors. In each stage, `base`
+holds the predictions to be corrected.
 """
 
 from collections.abc import Iterable, Iterator
@@ -23,8 +24,8 @@ from countbridge._studies.beyond.linear import (
 
 _BIN_COUNTS = (2, 4, 8, 16, 32)
 _CLUSTER_COUNTS = (4, 16, 64)
-# Candidate L2 penalties. The features have unit variance, so a penalty of p has about as much
-# influence on the fit as p training words.
+# Candidate L2 penalties. The features have unit variance, so a penalty of p roughly halves the
+# correction in a region of p training words.
 _PENALTIES = (0.1, 1, 10, 100, 1000, 10_000)
 _N_CLUSTERINGS = 4  # averaging several clusterings smooths the cluster boundaries
 _KMEANS_ITERATIONS = 10
@@ -78,9 +79,9 @@ def _fit_corrections(
 ) -> Iterator[Predictions]:
     """Yield the corrected predictions for each L2 penalty.
 
-    In each region, a ridge regression is fitted to the residuals of `base`, with the words weighted
-    by their membership. A word's correction is the membership-weighted mean of these regressions'
-    predictions, over the regions of all partitions.
+    In each region of each partition, a ridge regression is fitted to the residuals of `base`, with
+    the words weighted by their membership. A word's correction is the mean of all these
+    regressions' predictions, weighted in the same way.
     """
     train, residuals = problem.split.train, problem.targets - base.predicted
     features = np.pad(
@@ -103,7 +104,7 @@ def _fit_corrections(
 
 
 def _frequency_bins(problem: Problem, word_features: WordFeatures, n_bins: int) -> _Memberships:
-    """Return soft memberships of frequency bins, interpolated linearly between bin centres."""
+    """Divide each word's weight between the two nearest bin centres, by linear interpolation."""
     train_values = word_features.log_n_contexts[problem.split.train]
     centres = np.linspace(train_values.min(), train_values.max(), n_bins)
     return np.array(
@@ -115,7 +116,7 @@ def _frequency_bins(problem: Problem, word_features: WordFeatures, n_bins: int) 
 def _spherical_kmeans(
     directions: Matrix, train: NDArray[np.int64], n_clusters: int, rng: np.random.Generator
 ) -> _Memberships:
-    """Fit spherical k-means on the training words, and return one-hot memberships of all words."""
+    """Fit spherical k-means on the training words, and assign every word to its nearest centre."""
     centres = directions[rng.permutation(train)[:n_clusters]]
     for _ in range(_KMEANS_ITERATIONS):
         nearest = (directions @ centres.T).argmax(axis=1)

@@ -32,17 +32,18 @@ def read_target_vectors(words: list[str], file: StrPath) -> NDArray[np.float32]:
     """
     space = drop_zero_rows(read_vectors(file), file)
     matching = choose_matching(words)
-    row_by_form = matching.rows(space.words)
+    row_by_form = matching.rows(space.words)  # a form is a spelling, possibly case-folded
     rows = np.array([row_by_form.get(form, -1) for form in matching.forms(words)], np.int64)
-    shared = list(compress(words, rows >= 0))
+    shared_words = list(compress(words, rows >= 0))
     vocabularies = NamedWords("the corpus vocabulary", words), NamedWords(str(file), space.words)
-    require_overlap(len(shared), MIN_SHARED_WORDS, *vocabularies)
-    n_available = non_benchmark_mask(shared, benchmark_words()).sum()
-    if n_available < MIN_NON_BENCHMARK_WORDS:
+    require_overlap(len(shared_words), MIN_SHARED_WORDS, *vocabularies)
+    n_non_benchmark_words = non_benchmark_mask(shared_words, benchmark_words()).sum()
+    if n_non_benchmark_words < MIN_NON_BENCHMARK_WORDS:
         raise CountbridgeError(
-            f"{file}: shares {len(shared):,} words with the corpus, but only {n_available} of them "
-            "are outside the benchmarks, and validation and testing need at least "
-            f"{MIN_NON_BENCHMARK_WORDS}; use a file with a larger vocabulary"
+            f"{file}: shares {len(shared_words):,} words with the corpus, but only "
+            f"{n_non_benchmark_words} of them are outside the benchmarks (the validation and test "
+            f"sets need at least {MIN_NON_BENCHMARK_WORDS} such words); use a file with a larger "
+            "vocabulary"
         )
     vectors: NDArray[np.float32] = space.vectors[rows]
     if not np.ptp(vectors[rows >= 0], axis=0).any():
