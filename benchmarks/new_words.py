@@ -424,7 +424,7 @@ def main() -> None:
     print(
         f"\nMRR of {len(experiment.words):,} {arguments.words} words among "
         f"{len(experiment.candidates):,}, over {N_SAMPLES} samples; "
-        f"Spearman on {subword_result.men.covered:,} MEN pairs"
+        f"Spearman on {subword_result.men.n_covered:,} MEN pairs"
     )
     uniform = np.ones(len(experiment.words))
     show_scores(results, uniform, men=True)

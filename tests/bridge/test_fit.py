@@ -101,7 +101,7 @@ def test_cased_vectors_match_lowercased_corpus(world, files, command, tmp_path):
         *("--out", tmp_path / "map"),
     )
     assert status == 0
-    assert f"{len(known)} words are shared" in out
+    assert f"The {len(known)} shared words cover" in out
     assert f"{len(known) // 2} of them use the vector of a capitalised form" in out
     assert "median_rank" in out
     assert set(cb.load(tmp_path / "map").induce(world.lines).words) == set(world.oov_words)
@@ -127,7 +127,7 @@ def test_invalid_input_raises(world):
     for corpus, values, message in [
         (world.lines, with_nan, f"{words[3]}.* nan"),
         (world.lines, sparse.csr_array(vectors), "dense"),
-        (world.lines, np.ones_like(vectors), "no two vectors differ"),
+        (world.lines, np.ones_like(vectors), "all vectors are identical"),
         ([[word] for word in words], vectors, "running text"),
         ([words[:9], *([word] for word in words)], vectors, "running text"),
     ]:

@@ -170,7 +170,7 @@ def test_extending_cased_vectors_covers_every_token(world, files, command, tmp_p
     assert status == 0
     assert all(word in loaded for word in tokens)
     assert np.array_equal(loaded[cased[1].lower()], loaded[cased[1]])
-    for unit, items in (("tokens", tokens), ("words", list(set(tokens)))):
+    for unit, items in (("tokens", tokens), ("distinct words", list(set(tokens)))):
         before = np.isin(items, cased).mean()
         assert f"{len(items):,} {unit}: {before:.1%} had a vector before, and 100.0%" in stderr
 

@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 from scipy.stats import false_discovery_control
 
 import countbridge as cb
-from countbridge._contrast.documents import adjacent_rows_are_similar
+from countbridge._contrast.documents import adjacent_documents_are_similar
 from countbridge._contrast.embedding import Concordance
 from countbridge._native.lanes import as_tile
 from countbridge._text.spec import TextSpec
@@ -123,7 +123,7 @@ def test_split_texts_are_detected_in_short_rows():
 
     def is_detected(rows):
         tokens = tokenize_corpus(rows.tolist(), TextSpec(), 1)
-        return adjacent_rows_are_similar(tokens, novels // 10, np.ones(len(rows), bool))
+        return adjacent_documents_are_similar(tokens, novels // 10, np.ones(len(rows), bool))
 
     assert is_detected(rows)
     assert not is_detected(rng.permutation(rows))

@@ -81,13 +81,16 @@ def test_metadata_works_inside_corpus_folder_or_with_archive(
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda t: t[2:], "files without a row: 2, such as 'Talk é 000.txt'"),
-        (lambda t: t.iloc[[*range(120), 5]], "name is repeated: 1, such as 'Talk é 005.txt'"),
+        (lambda t: t[2:], r"files without a row \(2 in all, such as 'Talk é 000.txt'"),
+        (
+            lambda t: t.iloc[[*range(120), 5]],
+            r"name is repeated \(1 in all, such as 'Talk é 005.txt'",
+        ),
         (
             lambda t: t.reindex(range(123)).fillna({"name": "lost.txt"}),
-            "rows without a file: 3, such as 'lost.txt'",
+            r"rows without a file \(3 in all, such as 'lost.txt'",
         ),
-        (lambda t: t.drop(columns="name"), "no column names any of the 120 files"),
+        (lambda t: t.drop(columns="name"), "no column contains the name of any of the 120 files"),
         (lambda t: t.drop(columns="party"), "has no column 'party'; its columns are 'speaker'"),
     ],
 )
@@ -99,7 +102,9 @@ def test_mismatched_metadata_raises_with_count_and_example(run_contrast, talks, 
 def test_ambiguous_file_name_raises(run_contrast, talks, tmp_path):
     folder, table = shutil.copytree(talks[0], tmp_path / "talks"), talks[1]
     (folder / "R" / table["name"][0]).write_text("w1 w2")
-    with pytest.raises(cb.CountbridgeError, match="several files share: 1, such as 'talk é 000"):
+    with pytest.raises(
+        cb.CountbridgeError, match=r"several files share \(1 in all, such as 'talk é 000"
+    ):
         run_contrast(folder, metadata=table)
 
 

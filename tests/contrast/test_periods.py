@@ -55,7 +55,7 @@ def test_few_steps_exceed_baseline_without_change(run_contrast, frequent_words, 
     assert (len(q), np.mean(q <= 0.05) <= 0.01) == (100, True)
 
 
-def test_report_leads_with_significant_steps(result, tmp_path):
+def test_report_leads_with_steps_above_baseline(result, tmp_path):
     findings = result._save_folder(tmp_path, "group")
     steps = [f"from “{PERIODS[i]}” to “{PERIODS[i + 1]}”" for i in (1, 2)]
     assert f"“bank” changes {' and '.join(steps)}." in findings[0]
@@ -78,7 +78,7 @@ def test_timeline_figure_shows_band_steps_and_frequency(result, temporary_change
     assert [bar.get_height() for bar in bars.patches] == pytest.approx(expected.tolist())
 
 
-def test_word_with_only_significant_steps_is_described(
+def test_word_with_only_steps_above_baseline_is_described(
     run_contrast, temporary_change, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("countbridge._contrast.findings._MAX_TOP_ROWS", 3)

@@ -62,7 +62,9 @@ def test_value_labels_replace_codes(run_contrast, speeches, party_contrast, tmp_
 def test_partly_labelled_numeric_column_stays_numeric(run_contrast, speeches, tmp_path):
     coded = speeches.assign(year=speeches["year"].mask(speeches.index < 5, 99))
     coded.to_stata(tmp_path / "a.dta", version=118, value_labels={"year": {99: "refused"}})
-    with pytest.raises(cb.CountbridgeError, match="has numbers, but also 'refused'"):
+    with pytest.raises(
+        cb.CountbridgeError, match="both numbers and the non-numeric value 'refused'"
+    ):
         run_contrast(tmp_path / "a.dta", by="year")
     with pytest.warns(cb.CountbridgeWarning, match="dropped 5"):
         result = run_contrast(tmp_path / "a.dta", by="year", missing="refused")

@@ -118,9 +118,9 @@ def test_every_file_format_gives_same_sets(tmp_path, name):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("feeling,reason\nlove,logic\nfear,proof\n", "no more words than sets"),
-        ("feeling,love\nfeeling,fear\nreason,logic\n", "no more words than sets"),
-        ("love\nfear\n", "has 1 columns of words"),
+        ("feeling,reason\nlove,logic\nfear,proof\n", "expected more words than sets"),
+        ("feeling,love\nfeeling,fear\nreason,logic\n", "expected more words than sets"),
+        ("love\nfear\n", "expected 2 columns of words, but found 1"),
     ],
 )
 def test_file_with_wrong_layout_raises(tmp_path, text, message):

@@ -103,10 +103,10 @@ def test_every_setting_matches_brute_force(corpus, context, threads):
     np.testing.assert_array_equal(counts.toarray(), reference_counts(corpus[1], context))
 
 
-def test_prepared_chunks_match_reference_stream(corpus, monkeypatch):
+def test_filtered_chunks_match_reference_stream(corpus, monkeypatch):
     monkeypatch.setattr(stream, "_CHUNK_SIZE", 200)
     context = ContextSpec(sub="dirty", sub_threshold=3e-3)
-    chunks = list(stream.prepared_chunks(*corpus, context))
+    chunks = list(stream.filtered_chunks(*corpus, context))
     expected = [id for line in reference_lines(corpus[1], context)[:-1] for id in [*line, LINE_END]]
     assert np.concatenate(chunks).tolist() == expected
     assert max(map(len, chunks)) <= 200

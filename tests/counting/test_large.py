@@ -15,7 +15,7 @@ from countbridge._counting.stored import read_counts, read_explicit, write_count
 from countbridge._counting.weighting import apply_weighting, apply_weighting_in_blocks
 from countbridge._native.matrices import row_norms, row_offsets
 from countbridge._solvers.products import multiply
-from countbridge._solvers.sgd import SGDSolver, run_epochs
+from countbridge._solvers.sgd import SGDSolver, run_passes
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
 from countbridge._text.vocabulary import Vocabulary
 
@@ -79,4 +79,4 @@ def test_large_source_is_stored_multiplied_and_fitted(corpus, last_counts, folde
     on_copy = SGDSolver(
         sparse.csr_array(last), dense[LAST_ROWS], np.arange(len(LAST_ROWS)), 1e-3, 0
     )
-    np.testing.assert_array_equal(run_epochs(in_place, [2])[2], run_epochs(on_copy, [2])[2])
+    np.testing.assert_array_equal(run_passes(in_place, [2])[2], run_passes(on_copy, [2])[2])

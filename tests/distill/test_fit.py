@@ -56,7 +56,7 @@ def test_tokens_truncated_by_teacher_are_not_fitted(texts):
 @pytest.mark.parametrize("shape", [(60, 90), (1700, 1600)])
 def test_irls_round_matches_closed_form_ridge(shape, monkeypatch):
     monkeypatch.setattr(regression, "_TOLERANCE", 1e-5)
-    monkeypatch.setattr(regression, "_BATCH_VALUES", 1)
+    monkeypatch.setattr(regression, "_MAX_RESIDUALS_PER_BATCH", 1)
     rng = np.random.default_rng(0)
     S = (rng.random(shape) < 0.1) * rng.integers(1, 3, shape)
     S[:, 0] = S[0] = 1

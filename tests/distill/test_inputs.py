@@ -74,7 +74,10 @@ def test_encoder_receives_raw_cell_text(texts):
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
-        ([1.0] * (N_DIMS - 1), f"has {N_DIMS - 1} values, but the first one has {N_DIMS}"),
+        (
+            [1.0] * (N_DIMS - 1),
+            f"has {N_DIMS - 1} values, but the first text's embedding has {N_DIMS}",
+        ),
         ([np.nan] * N_DIMS, "NaN or infinity"),
         ([1e300] * N_DIMS, "NaN or infinity"),
         ([0.0] * N_DIMS, "all zeros"),
@@ -93,7 +96,7 @@ def test_invalid_embedding_error_names_its_row(frame, bad, message):
     ("change", "message"),
     [
         (lambda rows: rows[:-2], r"598 rows, but the corpus has 600 texts, so text 599 \("),
-        (lambda rows: np.tile(rows, (2, 1)), "1,200 rows.*row 601 has no text"),
+        (lambda rows: np.tile(rows, (2, 1)), "1,200 rows.*embedding 601 has no text"),
         (lambda rows: rows[:, 0], "must be a matrix"),
         (lambda rows: "absent", "has no column 'absent'"),
     ],
@@ -121,7 +124,7 @@ def test_too_few_texts_raise_before_encoding(texts, size):
     [
         ({}, "either `encoder` or `embeddings`"),
         ({"encoder": Teacher(), "embeddings": [[1]]}, "not both"),
-        ({"encoder": np.ones((600, 2))}, "pass vectors as `embeddings`"),
+        ({"encoder": np.ones((600, 2))}, "have the vectors, give them as `embeddings`"),
         ({"encoder": "all-MiniLM-L6-v2"}, r"countbridge\[encoders\]"),
         ({"encoder": Teacher(), "dim": N_DIMS + 1}, f"`dim={N_DIMS + 1}` is too large"),
         ({"encoder": Teacher(), "tokenizer": "absent"}, "no such file"),

@@ -78,10 +78,10 @@ def test_scores_of_cased_vectors_match_gensim(tmp_path):
     accuracy, sections = space.to_gensim().evaluate_word_analogies(str(tmp_path / "q"))
     assert 0.1 < accuracy < 0.9
     assert cosadd.score == pytest.approx(accuracy)
-    assert cosadd.covered == len(sections[-1]["correct"] + sections[-1]["incorrect"])
+    assert cosadd.n_covered == len(sections[-1]["correct"] + sections[-1]["incorrect"])
     _, spearman, missing = space.to_gensim().evaluate_word_pairs(str(tmp_path / "p"))
     assert similarity.score == pytest.approx(spearman[0])
-    assert similarity.covered / similarity.total == pytest.approx(1 - missing / 100)
+    assert similarity.n_covered / similarity.total == pytest.approx(1 - missing / 100)
 
 
 def test_dense_and_sparse_wordsim_scores_match_gensim():
@@ -147,7 +147,7 @@ def test_semeval_pair_ratings_match_definition():
     )
     unknown = Relations("x", [replace(category, prototypes=[("a", "?")])])
     scored = score_benchmarks(Space("abcdef", matrix), [unknown])[0]
-    assert (scored.covered, scored.total) == (0, 1)
+    assert (scored.n_covered, scored.total) == (0, 1)
 
 
 def test_semeval_scores_match_official_scorer(published, benchmark_data):

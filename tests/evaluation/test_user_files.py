@@ -52,8 +52,8 @@ def test_word_pairs_load_from_many_formats(write_file, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (PAIRS + "sea,sky\n", "line 4: has no score"),
-        ("sea,sky\n" + PAIRS, "line 1: has no score"),
+        (PAIRS + "sea,sky\n", "line 4: the score is missing"),
+        ("sea,sky\n" + PAIRS, "line 1: the score is missing"),
         (PAIRS + "sea,sky,NA\n", "line 4: the score 'NA'"),
         (PAIRS + "sea,sky,3,5\n", "line 4: expected two words"),
         (PAIRS + 'sea,sky,"1,234"\n', "line 4: .*thousands"),

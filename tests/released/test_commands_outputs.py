@@ -105,7 +105,7 @@ def test_new_run_replaces_old_folder_and_keeps_columns(folder, command, line, ou
 def test_resaving_old_map_removes_rare_words(tmp_path, saved_version):
     """Release 0.2.0 re-saved old maps as version 4 without removing their rare words."""
     old = cb.load(Path(__file__).with_name("data") / "map_v1")
-    vocab, known = old.fitted.features.vocab, set(old.fitted.known)
+    vocab, known = old.fitted.features.vocab, set(old.fitted.known_forms)
     private_word = next(word for word in vocab.words if word not in known)
     known_word = next(word for word in vocab.words if word in known)
     counts = np.where(np.isin(vocab.words, [private_word, known_word]), 2, vocab.counts)

@@ -38,7 +38,7 @@ from countbridge._studies.page import build_provenance_chapter, read_sections
 from countbridge._text.tokens import read_tokens
 from countbridge._text.vocabulary import read_vocab
 from countbridge._training.model import read_model, read_trained, word_vectors
-from countbridge._training.spec import ViewSpec
+from countbridge._training.spec import PostprocessingSpec
 
 STATIC_ENCODER = Path(__file__).with_name("data") / "static_encoder_v1"
 
@@ -132,7 +132,9 @@ def test_trained_models_load(results):
         read_explicit(results / "explicit/win5/ppmi-cds0.75"),
     )
     np.testing.assert_allclose(ppmi @ svd.contexts, svd.words * svd.singular_values, atol=1e-2)
-    assert np.array_equal(read_trained(results / "trained/svd"), word_vectors(svd, ViewSpec()))
+    assert np.array_equal(
+        read_trained(results / "trained/svd"), word_vectors(svd, PostprocessingSpec())
+    )
     sgns, glove = read_model(results / "trained/sgns"), read_model(results / "trained/glove")
     assert np.array_equal(sgns.contexts, np.load(results / "trained/sgns/contexts.npy"))
     assert (glove.words.shape, glove.contexts) == (sgns.words.shape, None)
@@ -153,7 +155,7 @@ def test_fits_split_and_tuning_table_load(results):
         np.testing.assert_allclose(residual_norms, errors[method], rtol=1e-3)
         assert (fit.map_after().intercept, fit.map_after().bounds) == (None, None)
     assert (sgd.l2, sgd.passes) == read_chosen_hyperparameters(pair / "tuning/in_sample.tsv")
-    assert (sgd.stops, sgd.map_after(1).weights.shape, exact.residual < 1e-2) == (
+    assert (sgd.snapshot_passes, sgd.map_after(1).weights.shape, exact.residual < 1e-2) == (
         [1, 2],
         (len(errors), 4),
         True,
@@ -199,7 +201,7 @@ def test_workflow_map_loads(root, results):
 
 
 def test_report_renders_from_stored_sections(results, release):
-    sections = read_sections(results, vocabulary=0)
+    sections = read_sections(results, vocab_checksum=0)
     chapters = {"37a0f90": [7, 4], "82aaa23": [7, 2, 4], "f51143a": [7, 3, 5]}
     assert [len(section.chapters) for section in sections] == chapters[release]
     provenance_chapter = build_provenance_chapter(

@@ -9,7 +9,7 @@ from vowpalwabbit import Workspace
 
 import countbridge as cb
 from countbridge._solvers.linear_map import LinearMap, concatenate_maps
-from countbridge._solvers.sgd import SGDSolver, column_shard, run_epochs, tune_sgd
+from countbridge._solvers.sgd import SGDSolver, column_shard, run_passes, tune_sgd
 from countbridge._solvers.spec import Grid
 from countbridge._solvers.tuning import Problem, Split
 
@@ -155,7 +155,7 @@ def test_resumed_run_equals_uninterrupted_run(threads):
 
     def run(checkpoint, threads=1):
         solver = SGDSolver(source, targets, np.arange(300), 1e-3, 3, threads)
-        return run_epochs(solver, [2, 8], checkpoint=checkpoint)
+        return run_passes(solver, [2, 8], checkpoint=checkpoint)
 
     interrupting = InterruptingCheckpoint()
     with pytest.raises(KeyboardInterrupt):

@@ -21,7 +21,7 @@ def test_single_seed_errors_follow_normal_distribution():
     )
     expected = [0.025, 0.975, stats.norm.sf(2 * stats.norm.isf(0.025)), np.nan]
     np.testing.assert_allclose(errors.p_above_zero([1, -1, 2, 1]), expected, 1e-6)
-    assert errors.bonferroni_extra_half_width()[:3] == pytest.approx(2.4977 / 1.96 - 1, 1e-3)
+    assert errors.bonferroni_extra_margin()[:3] == pytest.approx(2.4977 / 1.96 - 1, 1e-3)
 
 
 @pytest.mark.parametrize("n_seeds", [2, 3, 8])
@@ -29,7 +29,7 @@ def test_zero_sampling_error_reduces_to_t_test(n_seeds):
     estimates = np.random.default_rng(0).normal([0, 1, -3, 30], size=(n_seeds, 4))
     table, test = pool_estimates(estimates, margin=0), stats.ttest_1samp(estimates, 0)
     np.testing.assert_allclose(table["p"], test.pvalue, 1e-5)
-    corrected_high = table["high"] + StandardErrors.from_table(table).bonferroni_extra_half_width()
+    corrected_high = table["high"] + StandardErrors.from_table(table).bonferroni_extra_margin()
     np.testing.assert_allclose(corrected_high, test.confidence_interval(1 - 0.05 / 4).high, 1e-5)
 
 

@@ -211,7 +211,7 @@ INVALID_INPUTS = {
     "100,000, not 99999999999999999999": (CLEAN, {"column": 99999999999999999999}),
     "fields are 'id', 'text'": (b'{"id":1,"text":"a"}', {}),
     "fields are 'id', 'body'": (b"id,body\n1,a\n", {"format": "csv"}),
-    "line 2: is not valid CSV": (b"id,text\n1,a, b\n", TEXT_FIELD),
+    "line 2: invalid CSV": (b"id,text\n1,a, b\n", TEXT_FIELD),
     "nested too deeply": (make_zip({"a.zip": make_zip({"a": "a"})}), {}),
     "limit of 100,000 bytes": (b"a" * 100_001, {}),
     "no whitespace": (b"a," * 2_200_000, {}),

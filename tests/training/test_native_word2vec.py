@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from countbridge._counting.cooccurrence import count_cooccurrences
 from countbridge._counting.spec import ContextSpec
-from countbridge._counting.stream import prepared_chunks
+from countbridge._counting.stream import filtered_chunks
 from countbridge._errors import CountbridgeError
 from countbridge._native.lanes import aligned_zeros
 from countbridge._text.tokenizer import tokenize_corpus
@@ -50,7 +50,7 @@ def optimum(corpus, spec):
     They are w·c = log(count(w, c) / (neg × count(w) × P_noise(c))).
     """
     pairs = count_cooccurrences(*corpus, spec.context).toarray()
-    ids = np.concatenate(list(prepared_chunks(*corpus, spec.context)))
+    ids = np.concatenate(list(filtered_chunks(*corpus, spec.context)))
     noise = np.bincount(ids[ids >= 0]) ** spec.cds
     return np.log(pairs / np.outer(spec.neg * pairs.sum(axis=1), noise / noise.sum()))
 

@@ -13,7 +13,7 @@ from countbridge._training.model import (
     word_vectors,
     write_trained,
 )
-from countbridge._training.spec import ViewSpec, paper_spec
+from countbridge._training.spec import PostprocessingSpec, paper_spec
 from countbridge._training.svd import truncated_svd
 
 
@@ -55,8 +55,12 @@ def test_eig_selects_each_of_three_factorisations():
     u, v, s = model.words, model.contexts, np.diag(model.singular_values)
     factorisations = {1: (u @ s, v), 0.5: (u @ np.sqrt(s), v @ np.sqrt(s)), 0: (u, v)}
     for eig, (w, c) in factorisations.items():
-        np.testing.assert_allclose(word_vectors(model, ViewSpec(False, eig)), w, atol=1e-6)
-        np.testing.assert_allclose(word_vectors(model, ViewSpec(True, eig)), w + c, atol=1e-6)
+        np.testing.assert_allclose(
+            word_vectors(model, PostprocessingSpec(False, eig)), w, atol=1e-6
+        )
+        np.testing.assert_allclose(
+            word_vectors(model, PostprocessingSpec(True, eig)), w + c, atol=1e-6
+        )
 
 
 @pytest.mark.parametrize("array_type", [np.array, sparse.csr_array])
@@ -80,19 +84,20 @@ def test_normalisations_match_their_definitions(array_type):
 
 def test_w_plus_c_without_context_vectors_raises():
     with pytest.raises(CountbridgeError, match="context vectors"):
-        word_vectors(TrainedModel(np.ones((2, 2), np.float32)), ViewSpec(wc=True))
+        word_vectors(TrainedModel(np.ones((2, 2), np.float32)), PostprocessingSpec(wc=True))
 
 
 @pytest.mark.parametrize("n_arrays", [1, 2, 3])
-def test_saved_model_gives_same_views(tmp_path, n_arrays):
+def test_saved_model_gives_same_postprocessed_vectors(tmp_path, n_arrays):
     rng = np.random.default_rng(0)
     arrays = [rng.random(shape, np.float32) for shape in [(5, 3), (5, 3), 3]]
-    model, view = TrainedModel(*arrays[:n_arrays]), ViewSpec(wc=n_arrays > 1, eig=1)
-    vectors = word_vectors(model, ViewSpec())
+    model = TrainedModel(*arrays[:n_arrays])
+    postprocessing = PostprocessingSpec(wc=n_arrays > 1, eig=1)
+    vectors = word_vectors(model, PostprocessingSpec())
     write_trained(tmp_path / "model", model, paper_spec("svd", 3))
     assert np.array_equal(read_trained(tmp_path / "model"), vectors)
     saved = read_model(tmp_path / "model")
-    assert np.array_equal(word_vectors(saved, view), word_vectors(model, view))
+    assert np.array_equal(word_vectors(saved, postprocessing), word_vectors(model, postprocessing))
 
 
 @pytest.mark.parametrize("rank", [5, 1100])

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.spec import ContextSpec
-from countbridge._counting.stream import prepared_chunks
+from countbridge._counting.stream import filtered_chunks
 from countbridge._errors import CountbridgeError
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.tokens import LINE_END
@@ -36,7 +36,7 @@ def corpus(topic_lines):
 
 def train(corpus, spec):
     tokens, vocab = corpus
-    return train_word2vec(lambda: prepared_chunks(tokens, vocab, spec.context), len(vocab), spec)
+    return train_word2vec(lambda: filtered_chunks(tokens, vocab, spec.context), len(vocab), spec)
 
 
 def split_lines(ids):

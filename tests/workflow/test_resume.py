@@ -34,7 +34,7 @@ STEPS = {
 def pair(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(checkpoints, "_MIN_SECONDS", 0)
-    monkeypatch.setattr(checkpoints, "_WORK_PER_SAVE", 0)
+    monkeypatch.setattr(checkpoints, "_INTERVAL_TO_SAVE_TIME_RATIO", 0)
     rng, rows = np.random.default_rng(0), np.arange(200)
     source = sparse.csr_array(rng.poisson(0.5, (200, 30)).astype(np.float32))
     write_explicit("source", [source], WeightSpec("raw"))

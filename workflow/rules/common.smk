@@ -162,28 +162,28 @@ def figure_files(names):
     return [report_figure(name, suffix) for name in names for suffix in FIGURE_FORMATS]
 
 
-def start_run():
+def start_workflow():
     mark_alive()
     add_progress_handler(logger)
     with exit_on_user_error():
         archive_previous_results(RESULTS, SWEEP, INPUTS, CHECKSUMS)
 
 
-def finish_run():
+def finish_workflow():
     record_success(RESULTS, SWEEP)
     print_lines(*format_main_findings(RESULTS, START_TIME))
 
 
 onstart:
-    start_run()
+    start_workflow()
 
 
 onsuccess:
-    finish_run()
+    finish_workflow()
 
 
 onerror:
     print_lines(*read_logged_errors(RESULTS, START_TIME))
 
 
-add_handlers_in_module(workflow, onstart=start_run, onsuccess=finish_run)
+add_handlers_in_module(workflow, onstart=start_workflow, onsuccess=finish_workflow)

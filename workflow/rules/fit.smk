@@ -88,7 +88,7 @@ rule fit_sgd:
     benchmark:
         "<results>/{run}{seed}timings/fit_sgd/{source}-{target}-{variant}.tsv"
     # Fits with a learning curve take longest, so start them first to avoid idle cores at the end.
-    priority: lambda wildcards: int(bool(has_curve(wildcards)))
+    priority: lambda wildcards: int(has_curve(wildcards))
     conda:
         "../../envs/compute.yaml"
     threads: sgd_threads(CONFIG.dimensions / CONFIG.fit.shards)

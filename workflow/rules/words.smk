@@ -37,7 +37,7 @@ rule split:
     input:
         vocab=shared("<results>/{run}vocab.tsv"),
         vectors=[],
-        own_benchmarks=user_files(setting("benchmark_paths")),
+        user_benchmarks=user_files(setting("benchmark_paths")),
     output:
         update("<results>/{run}{seed}split.tsv"),
     log:
@@ -51,7 +51,7 @@ rule split:
         mem_mb=memory(1000),
         runtime=runtime(5),
     params:
-        own_benchmarks=setting("benchmark_paths"),
+        user_benchmarks=setting("benchmark_paths"),
         sha256=checksum(setting("benchmark_paths")),
         sizes=setting("fit.split_sizes"),
         seed=job_seed,
@@ -65,7 +65,7 @@ use rule split as split_imported with:
     input:
         vocab=shared("<results>/{run}vocab.tsv"),
         vectors=shared("<results>/{run}vectors/{target}"),
-        own_benchmarks=user_files(setting("benchmark_paths")),
+        user_benchmarks=user_files(setting("benchmark_paths")),
     output:
         update("<results>/{run}{seed}splits/{target}.tsv"),
     log:

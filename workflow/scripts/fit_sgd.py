@@ -5,7 +5,7 @@ The map is saved after the chosen number of passes, and at each point of the lea
 
 from countbridge._io.checkpoints import temporary_checkpoint
 from countbridge._solvers.linear_map import write_fit
-from countbridge._solvers.sgd import SGDSolver, column_shard, run_epochs
+from countbridge._solvers.sgd import SGDSolver, column_shard, run_passes
 from countbridge._studies.bollegala.pair import read_chosen_hyperparameters, read_pair
 from countbridge._workflow.step import step
 
@@ -18,7 +18,7 @@ with step(snakemake):
     rows = problem.training_rows(variant)
     solver = SGDSolver(problem.source, targets, rows, l2, params.seed, snakemake.threads)
     with temporary_checkpoint(out[0], inputs, repr(list(params))) as checkpoint:
-        weights = run_epochs(solver, {passes, *params.curve["passes"]}, checkpoint=checkpoint)
+        weights = run_passes(solver, {passes, *params.curve["passes"]}, checkpoint=checkpoint)
         maps = ((n_passes, solver.as_map(weights[n_passes])) for n_passes in sorted(weights))
         write_fit(out.curve, maps, l2, passes)
         if out.get("fit"):  # the rule `fit_shard` has no `fit` output

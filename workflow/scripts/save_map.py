@@ -21,7 +21,6 @@ with step(snakemake):
     context, weight = ContextSpec(**params.context), WeightSpec(**params.weight)
     features = Features(read_vocab(inputs.vocab), column_totals(counts), context, weight)
     problem, text = read_pair(inputs.source, inputs.target, inputs.split), TextSpec(**params.text)
-    write_map(
-        out, map_from_fit(problem, read_fit(inputs.fit), problem.split.covered_rows, features, text)
-    )
+    rows = problem.split.rows_with_targets
+    write_map(out, map_from_fit(problem, read_fit(inputs.fit), rows, features, text))
     link_duplicates(out, [inputs.source, inputs.fit, *Path(out).parents[2].glob("*/*/map")])

@@ -12,7 +12,7 @@ from countbridge._workflow.step import step
 with step(snakemake):
     inputs = snakemake.input
     words = read_vocab(inputs.vocab).words
-    known_rows = read_split(inputs.split, len(words)).covered_rows
+    known_rows = read_split(inputs.split, len(words)).rows_with_targets
     space = Space([words[row] for row in known_rows], read_trained(inputs.target)[known_rows])
     scores = score_benchmarks(space, read_benchmarks(inputs.benchmarks), snakemake.threads)
     write_scores(snakemake.output[0], {"original": scores})

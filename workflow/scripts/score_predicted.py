@@ -26,13 +26,13 @@ with step(snakemake):
     inputs, out, threads = snakemake.input, snakemake.output, snakemake.threads
     problem = read_pair(inputs.source, inputs.target, inputs.split)
     words = read_vocab(inputs.vocab).words
-    known_rows = problem.split.covered_rows
+    known_rows = problem.split.rows_with_targets
     words = [words[row] for row in known_rows]
     source = prepare_for_multiply(problem.source, known_rows, threads)
     benchmarks, scores, curve = read_benchmarks(inputs.benchmarks), {}, []
     for variant, path in (("in_sample", inputs.in_sample), ("held_out", inputs.held_out)):
         fit = read_fit(path)
-        for passes in track(fit.stops, variant, unit="checkpoint"):
+        for passes in track(fit.snapshot_passes, variant, unit="checkpoint"):
             space = Space(words, fit.map_after(passes).predict(source, threads))
             name = f"{variant}/{passes}" + "/chosen" * (passes == fit.passes)
             scores[name] = score_benchmarks(space, benchmarks, threads)

@@ -17,7 +17,7 @@ from countbridge._workflow.step import step
 with step(snakemake):
     inputs, params = snakemake.input, snakemake.params
     words = read_vocab(inputs.vocab).words
-    user_benchmarks = map(load_benchmark, params.own_benchmarks)
+    user_benchmarks = map(load_benchmark, params.user_benchmarks)
     reserved = benchmark_words().union(*(benchmark.words for benchmark in user_benchmarks))
     rows = np.arange(len(words))
     if inputs.vectors:

@@ -35,7 +35,7 @@ from countbridge._bridge.model import (
     Summary,
     quantize,
 )
-from countbridge._bridge.privacy import MIN_STORED_COUNT, drop_rare_rows
+from countbridge._bridge.privacy import MIN_STORED_COUNT, zero_rare_word_counts
 from countbridge._bridge.spec import MapSpec, Recipe
 from countbridge._bridge.subword_model import NgramMatrix, fit_subword_model
 from countbridge._bridge.training_data import (
@@ -163,7 +163,7 @@ def fit_map(
     )
     with one_blas_thread():  # so that the map does not depend on `threads`
         result = config.fit(data, spec.spelling)
-        drop_rare_rows(source, features)
+        zero_rare_word_counts(source, features)
         return _assemble_map(overlap, features, source, result, bins, scorer, spec)
 
 
@@ -201,7 +201,7 @@ def map_from_fit(
     scorer = build_scorer(space.words, space.vectors, len(space), centred=False, threads=1)
     source = problem.source
     if vocab.counts.min() < MIN_STORED_COUNT:
-        drop_rare_rows(source := source.copy(), features)
+        zero_rare_word_counts(source := source.copy(), features)
     return _assemble_map(overlap, features, source, result, bins, scorer, MapSpec(text, "paper"))
 
 
@@ -232,7 +232,7 @@ def _assemble_map(
         result.trial_weights, result.trial_subword_model, scorer, is_name, result.trial_offset
     )
     calibrator, bin_scores = calibrate(trial_model, bins, spec.seed)
-    target_forms = list(dict.fromkeys([*shared_forms, *overlap.first_forms_in_space]))
+    target_forms = list(dict.fromkeys([*shared_forms, *overlap.leading_forms]))
     target_forms = target_forms[:_MAX_TARGET_WORDS]
     return FittedMap(
         features=features,
@@ -244,7 +244,7 @@ def _assemble_map(
         tokenized=bool(spec.text.tokenized),
         social=bool(spec.text.social),
         matching=overlap.matching,
-        known=list(overlap.row_of),
+        known_forms=list(overlap.row_of),
         anchors=anchors,
         anchor_vectors=overlap.vectors(anchors),
         summary=summary,
@@ -353,7 +353,7 @@ def _fit_subword_models(data: TrainingData) -> list[SubwordModel]:
     Both are also trained on words that have a vector but do not occur in the corpus.
     """
     scored_words = data.scorer.words
-    forms = list(dict.fromkeys([*scored_words, *data.overlap.first_forms_in_space]))
+    forms = list(dict.fromkeys([*scored_words, *data.overlap.leading_forms]))
     held_out = set(scored_words) - {scored_words[row] for row in data.split.train}
     row_sets = np.flatnonzero([form not in held_out for form in forms]), np.arange(len(forms))
     threads = data.scorer.threads

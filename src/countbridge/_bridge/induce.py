@@ -203,7 +203,7 @@ def induce(
     surface_counts = +Counter(dict(zip(tokens.types, tokens.counts.tolist(), strict=True)))
     tokens, form_counts = to_matched_forms(tokens, fitted.matching)
     if words is None:
-        known_forms = set(fitted.known) if extend is None else extend.form_index
+        known_forms = set(fitted.known_forms) if extend is None else extend.form_index
         oov_forms = (
             form
             for form, count in form_counts.items()

@@ -254,8 +254,8 @@ class FittedMap:
     tokenized: bool  # whether it was already tokenised, and so was only split at white space
     social: bool  # whether hashtags, mentions and emoji were kept as tokens
     matching: Matching
-    known: list[str]  # the forms of all words that have a target vector
-    # A few forms from `known`, and their unquantised vectors. They are used to check that the
+    known_forms: list[str]  # the forms of all words that have a target vector
+    # A few of `known_forms`, and their unquantised vectors. They are used to check that the
     # vectors a user passes later are the ones that the map was fitted to.
     anchors: list[str]
     anchor_vectors: NDArray[Any]

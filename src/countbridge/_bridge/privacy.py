@@ -11,7 +11,7 @@ from countbridge._text.vocabulary import Vocabulary
 MIN_STORED_COUNT = 5  # a rarer word may be a name or number from a single private sentence
 
 
-def drop_rare_rows(rows: sparse.csr_array, features: Features) -> None:
+def zero_rare_word_counts(rows: sparse.csr_array, features: Features) -> None:
     """Zero the co-occurrence rows and columns of rare words, in place.
 
     The contexts of a rare word could reveal the sentences in which it occurred.
@@ -28,7 +28,7 @@ def strip_rare_words(fitted: FittedMap) -> FittedMap:
     A rare word stays in the vocabulary only if it has a vector. This changes only maps that were
     saved by an earlier release.
     """
-    features, words_with_vectors = fitted.features, set(fitted.known)
+    features, words_with_vectors = fitted.features, set(fitted.known_forms)
     vocab, is_rare = features.vocab, features.vocab.counts < MIN_STORED_COUNT
     kept = ~is_rare | np.array([word in words_with_vectors for word in vocab.words])
     # It is enough to check the rows: counts are symmetric, so an empty row means an empty column.
@@ -41,7 +41,8 @@ def strip_rare_words(fitted: FittedMap) -> FittedMap:
         totals=features.totals[word_ids],
         n_adjacent=int(kept[: features.n_adjacent].sum()),
     )
-    drop_rare_rows(rows := fitted.source_rows[word_ids][:, columns].sorted_indices(), features)
+    rows = fitted.source_rows[word_ids][:, columns].sorted_indices()
+    zero_rare_word_counts(rows, features)
     values, scales = fitted.weights.values, fitted.weights.scales
     weights = QuantizedMatrix(values[columns], None if scales is None else scales[columns])
     return replace(fitted, features=features, weights=weights, source_rows=rows)

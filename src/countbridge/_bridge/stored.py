@@ -109,7 +109,7 @@ def write_map(path: StrPath, fitted: FittedMap) -> None:
         _write_quantized(folder, "weights", fitted.weights)
         folder.array("centre", fitted.scale.centre)
         _write_rows(folder, fitted.source_rows, features)
-        folder.json("known", fitted.known)
+        folder.json("known", fitted.known_forms)
         folder.json("anchors", fitted.anchors)
         folder.array("anchor_vectors", fitted.anchor_vectors)
         folder.json("old_words", fitted.target_words)
@@ -154,7 +154,7 @@ def read_map(path: StrPath) -> FittedMap:
         tokenized=header.tokenized,
         social=header.social,
         matching=Matching(header.folded),
-        known=_read_words(folder, "known"),
+        known_forms=_read_words(folder, "known"),
         anchors=anchors,
         anchor_vectors=_read_array(folder, "anchor_vectors", "f4", len(anchors), n_dims),
         summary=meta.summary,

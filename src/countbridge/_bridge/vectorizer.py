@@ -221,10 +221,10 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         if self.pretrained is not None:
             name = display_name(self.pretrained, "pretrained")
             return BaseVectors(as_space(self.pretrained), name, fitted).space
-        if (n_stored := len(fitted.target_words)) < len(fitted.known):
+        if (n_stored := len(fitted.target_words)) < len(fitted.known_forms):
             raise CountbridgeError(
-                f"{bridge.name}: stores only {n_stored:,} of the {len(fitted.known):,} vectors "
-                "that it was fitted to; pass all of them with "
+                f"{bridge.name}: stores only {n_stored:,} of the {len(fitted.known_forms):,} "
+                "vectors that it was fitted to; pass all of them with "
                 "TextVectorizer(bridge, pretrained=vectors)"
             )
         return fitted.target_space()

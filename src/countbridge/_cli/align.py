@@ -110,5 +110,6 @@ def _format_summary(alignment: "Alignment") -> list[str]:
         f"{alignment.method!r} ranked the correct word",
         f"first for {scores['top1']:.0%} of them by cosine, and for "
         f"{scores['top1_csls']:.0%} by CSLS.",
-        f"It was selected on validation words, then refitted on all {alignment.pairs:,} pairs.",
+        f"The method was selected on validation words, then refitted on all "
+        f"{alignment.pairs:,} pairs.",
     ]

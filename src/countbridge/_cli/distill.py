@@ -77,7 +77,7 @@ def run(arguments: argparse.Namespace) -> None:
     n_tokens, n_dims = static_encoder.vectors.shape
     summary = static_encoder.summary
     print(
-        f"Fitted {n_tokens:,} tokens in {n_dims:,} dimensions on {summary['texts']:,} "
+        f"Fitted {n_tokens:,} token vectors of {n_dims:,} dimensions on {summary['texts']:,} "
         f"distinct texts.\n\nScores on {summary['held_out']:,} held-out texts, by number "
         "of training texts:"
     )

@@ -37,7 +37,7 @@ _ALL_COMPONENTS = 0  # the value of --components when N is omitted
 _HEATMAP_WORDS_PER_COMPONENT = 2
 _HEADINGS = {
     "dimension": "Contexts that most increase and decrease dimension {}",
-    "word": "Parts of the predicted vector of {!r}",
+    "word": "Contributions to the predicted vector of {!r}",
     "context": "Dimensions that the context {!r} affects most",
 }
 

@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
     bridge.save(arguments.out)
     fitted = bridge.fitted
     print(_format_summary(fitted.summary))
-    note = " (0 means character n-grams only)" if fitted.subword_model else ""
+    note = " (with 0 occurrences, only character n-grams are used)" if fitted.subword_model else ""
     print(f"\nScores on held-out words, by number of occurrences{note}:")
     formatters = {"median_rank": "{:.0f}".format}
     print(
@@ -76,9 +76,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _format_summary(summary: "Summary") -> str:
     lines = [
-        f"Overlap: {summary.shared_words:,} words are shared by the corpus "
-        f"({summary.corpus_words:,}) and the vectors ({summary.vector_words:,}). "
-        f"They cover {summary.token_share:.0%} of the corpus's tokens."
+        f"The corpus has {summary.corpus_words:,} distinct words, and the vectors have "
+        f"{summary.vector_words:,}. The {summary.shared_words:,} shared words cover "
+        f"{summary.token_share:.0%} of the corpus's tokens."
     ]
     if summary.shared_by_case:
         lines.append(

@@ -103,7 +103,8 @@ def run(arguments: argparse.Namespace) -> None:
     if induced.coverage is not None:
         for unit, total, before, after in induced.coverage.itertuples():
             change = f"{before:.1%} had a vector before, and {after:.1%} have one now"
-            print(f"Coverage of the text's {total:,} {unit}: {change}.", file=sys.stderr)
+            label = "distinct words" if unit == "words" else unit
+            print(f"Coverage of the text's {total:,} {label}: {change}.", file=sys.stderr)
 
 
 def _induce(arguments: argparse.Namespace, corpus: list[Path]) -> "Induced":

@@ -568,7 +568,7 @@ def contrast(
     if words is None:
         table = table.sort_values("change", ascending=False, kind="stable", ignore_index=True)
     if table["distance"].isna().all():
-        raise CountbridgeError(f"no word has a result; for example, {_format_first_note(table)}")
+        raise CountbridgeError(f"no word could be tested; for example, {_format_first_note(table)}")
     if len(untested_rows := table[table["p"].isna()]):
         warn(
             f"{len(untested_rows):,} of {len(table):,} rows could not be tested; for example, "

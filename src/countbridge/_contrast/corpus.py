@@ -35,7 +35,7 @@ from countbridge._text.spec import TextSpec
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import build_vocabulary
 from countbridge._text.word_lists import expand_variants
-from countbridge._training.spec import ViewSpec, paper_spec
+from countbridge._training.spec import PostprocessingSpec, paper_spec
 from countbridge._training.train import train_vectors
 
 # Settings for training word vectors on the corpus.
@@ -233,5 +233,5 @@ def _train_on_corpus(tokens: Tokens, seed: int, threads: int) -> Space:
         )
     spec = paper_spec("svd", min(_MAX_DIMENSIONS, n_words // 2), seed=seed)
     return train_vectors(
-        tokens, build_vocabulary(tokens, _MIN_COUNT), spec, ViewSpec(), threads, ""
+        tokens, build_vocabulary(tokens, _MIN_COUNT), spec, PostprocessingSpec(), threads, ""
     )

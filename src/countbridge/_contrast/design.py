@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._contrast.documents import Documents, adjacent_rows_are_similar, assign_blocks
+from countbridge._contrast.documents import Documents, adjacent_documents_are_similar, assign_blocks
 from countbridge._contrast.duplicates import find_originals
 from countbridge._contrast.labels import Labels, find_label, read_covariate, read_labels
 from countbridge._contrast.regression import orthonormal_basis
@@ -179,7 +179,7 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
     cells = strata.codes * len(groups.names) + groups.codes
     # The same as `cells`, except that a numeric predictor is not binned into periods.
     unbinned_cells = strata.codes * len(by.names) + by.codes
-    has_split_texts = not unit_column and adjacent_rows_are_similar(
+    has_split_texts = not unit_column and adjacent_documents_are_similar(
         tokens, unbinned_cells, is_original
     )
     has_blocks = has_split_texts or (not unit_column and documents.covariates.has_line_documents)

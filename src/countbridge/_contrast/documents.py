@@ -23,7 +23,7 @@ from countbridge._io.paths import anonymize_paths
 from countbridge._native.threads import batch_slices
 from countbridge._text.corpus import Corpus, TextBlock, open_corpus
 from countbridge._text.covariates import Covariates
-from countbridge._text.scanner import LINE_KEY
+from countbridge._text.scanner import LINE_END_KEY
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import get_scanner, tokenize_open_corpus
 from countbridge._text.tokens import LINE_END, Tokens
@@ -77,7 +77,7 @@ class Documents:
         document = int(self.tokens.documents_at(start))
         text = self.text[self.offsets[document] : self.offsets[document + 1]].tobytes()
         spans = get_scanner(self.spec)(text)
-        word_positions = np.flatnonzero(spans.keys != LINE_KEY)
+        word_positions = np.flatnonzero(spans.keys != LINE_END_KEY)
         preceding_ids = self.tokens.ids[self.tokens.documents["start"][document] : start]
         word_index = int(np.count_nonzero(preceding_ids != LINE_END))
         window = word_positions[
@@ -140,10 +140,10 @@ def assign_blocks(tokens: Tokens, labels: _Indices, groups: _Indices) -> _Indice
     return _run_ids(runs * (_BLOCKS_PER_GROUP + 1) + (midpoints * n_blocks[runs]).astype(np.intp))
 
 
-def adjacent_rows_are_similar(
+def adjacent_documents_are_similar(
     tokens: Tokens, labels: _Indices, is_original: NDArray[np.bool_]
 ) -> bool:
-    """Test whether documents (rows) overlap more with the next document than with a random one.
+    """Test whether documents overlap more with the next document than with a random one.
 
     Such overlap indicates that longer texts were split. It matters only if consecutive documents
     tend to have the same label. Short documents share too few words to show the overlap, so chunks

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from countbridge._contrast.design import Design
 from countbridge._contrast.direction import BAND_COLUMNS
-from countbridge._contrast.findings import FDR_LEVEL, most_significant_row, significant_steps
+from countbridge._contrast.findings import FDR_LEVEL, most_significant_row, steps_above_baseline
 from countbridge._report import style
 from countbridge._report.dot_plot import dot_plot
 from countbridge._report.style import Figure, format_label
@@ -52,7 +52,7 @@ def draw_figures(
         measured_words = set(
             timeline.loc[timeline["is_listed"] & timeline["value"].notna(), "word"]
         )
-        words = pd.concat([significant_steps(tables["steps"]), top_rows])["word"].unique()
+        words = pd.concat([steps_above_baseline(tables["steps"]), top_rows])["word"].unique()
         panels = {
             format_label(word): timeline[timeline["word"] == word]
             for word in words

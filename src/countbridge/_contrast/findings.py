@@ -101,7 +101,7 @@ def select_top_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 def select_featured_words(tables: Mapping[str, pd.DataFrame], top_rows: pd.DataFrame) -> list[str]:
     """List the words of `top_rows`, and then the top words whose steps exceed the baseline."""
-    step_words = significant_steps(tables["steps"])["word"].unique() if "steps" in tables else []
+    step_words = steps_above_baseline(tables["steps"])["word"].unique() if "steps" in tables else []
     return list(dict.fromkeys([*top_rows["word"], *step_words[:_MAX_TOP_ROWS]]))
 
 
@@ -131,7 +131,7 @@ def summarise_permutation_test(table: pd.DataFrame) -> str:
     )
 
 
-def significant_steps(steps: pd.DataFrame) -> pd.DataFrame:
+def steps_above_baseline(steps: pd.DataFrame) -> pd.DataFrame:
     """Return the steps that exceed the baseline, by descending `change`."""
     significant = steps[steps["step_excess_q"] <= FDR_LEVEL]
     return significant.sort_values("change", ascending=False, kind="stable")
@@ -139,7 +139,7 @@ def significant_steps(steps: pd.DataFrame) -> pd.DataFrame:
 
 def summarise_steps(steps: pd.DataFrame) -> str:
     """Summarise which words change by more than the baseline between consecutive periods."""
-    significant, n_tests = significant_steps(steps), steps["step_excess_q"].count()
+    significant, n_tests = steps_above_baseline(steps), steps["step_excess_q"].count()
     if not n_tests:
         return "No step between consecutive periods could be compared with the baseline."
     verb = "exceeds" if len(significant) == 1 else "exceed"
@@ -215,7 +215,7 @@ def _format_test_result(table: pd.DataFrame, q_column: str, outcome: str) -> str
     significant = table[table[q_column] <= FDR_LEVEL].sort_values(
         "change", ascending=False, kind="stable"
     )
-    ending = f", for {_format_words(significant['word'].unique())}" if len(significant) else ""
+    ending = f" (words: {_format_words(significant['word'].unique())})" if len(significant) else ""
     return f"{len(significant):,} of {table[q_column].count():,} comparisons {outcome}{ending}."
 
 
@@ -241,8 +241,8 @@ def _format_comparison(row: Any, column: str) -> str:
     q, reference_value = format_p_value(row["excess_q"]), row[column] - row["difference"]
     return (
         f"in {_quote(row['group'])} than in {_quote(row['reference'])}: its {column} is "
-        f"{format_fixed(row[column])} against {format_fixed(reference_value)}, whereas a baseline "
-        f"word would have moved to {format_fixed(reference_value + row['ordinary'])} "
+        f"{format_fixed(row[column])} against {format_fixed(reference_value)}, whereas a typical "
+        f"common word would have moved to {format_fixed(reference_value + row['ordinary'])} "
         f"(excess_q {q if q.startswith('<') else f'= {q}'})."
     )
 

@@ -181,9 +181,9 @@ def _parse_numbers(
     n_numeric = sum(is_numeric)
     if is_declared_numeric or n_numeric > 5 or (n_numeric > 2 and is_majority(is_numeric)):
         raise CountbridgeError(
-            f"{location}: has numbers, but also {names[is_numeric.index(False)]!r:.40}; correct "
-            f"that cell, drop its rows with {option('missing')}, or read the column as "
-            f"categorical with {option('as_groups')}"
+            f"{location}: contains both numbers and the non-numeric value "
+            f"{names[is_numeric.index(False)]!r:.40}; correct that cell, drop its rows with "
+            f"{option('missing')}, or read the column as categorical with {option('as_groups')}"
         )
     return None
 

@@ -99,8 +99,8 @@ class MetadataTable:
         def reject_if_any(offenders: Sequence[str], problem: str, fix: str) -> None:
             if offenders:
                 raise CountbridgeError(
-                    f"{self.name}: {problem}: {len(offenders):,}, such as {offenders[0]!r:.60}; "
-                    f"{fix}"
+                    f"{self.name}: found {problem} ({len(offenders):,} in all, such as "
+                    f"{offenders[0]!r:.60}); {fix}"
                 )
 
         files_by_name = defaultdict(set)
@@ -154,8 +154,8 @@ class MetadataTable:
         if not any(scores.values()):
             example = f", such as {anonymize_path(files[0])!r:.60}" if files else ""
             raise CountbridgeError(
-                f"{self.name}: shares no column with the corpus, and no column names any of the "
-                f"{len(files):,} files{example}; add a column `file` with their names"
+                f"{self.name}: shares no column with the corpus, and no column contains the name "
+                f"of any of the {len(files):,} files{example}; add a column `file` with their names"
             )
         best = max(scores, key=scores.__getitem__)
         matched_files = [files_by_name.get(name) for name in values[best]]

@@ -119,21 +119,23 @@ def render_report(
             Answer(findings.summarise_steps(tables["steps"])),
             Paragraph(_STEPS_TEXT),
             *select_pictures("timeline"),
-            *_step_blocks(findings.significant_steps(tables["steps"])),
+            *_step_blocks(findings.steps_above_baseline(tables["steps"])),
         ]
     if "similarity" in tables:
         chapters["Which concepts is a word similar to?"] = [
             Answer(findings.summarise_similarity(tables["similarity"])),
             Paragraph(_SIMILARITY_TEXT),
             *select_pictures("similarity"),
-            _direction_table("All cosine similarities", tables["similarity"], "concept", "cosine"),
+            _similarity_or_axis_table(
+                "All cosine similarities", tables["similarity"], "concept", "cosine"
+            ),
         ]
     if "axes" in tables:
         chapters["Where does a word lie on a semantic axis?"] = [
             Answer(findings.summarise_axes(tables["axes"])),
             Paragraph(_AXES_TEXT),
             *select_pictures("axes"),
-            _direction_table("All axis scores", tables["axes"], "axis", "score"),
+            _similarity_or_axis_table("All axis scores", tables["axes"], "axis", "score"),
         ]
     featured_words = findings.select_featured_words(tables, top_rows)
     word_sections = [_word_section(word, tables) for word in featured_words]
@@ -216,7 +218,7 @@ def _step_blocks(steps: pd.DataFrame) -> Iterator[Table]:
         )
 
 
-def _direction_table(
+def _similarity_or_axis_table(
     caption: str, table: pd.DataFrame, label_column: str, value_column: str
 ) -> Table:
     """Build a table of each word's similarity to concepts, or of its scores on semantic axes.

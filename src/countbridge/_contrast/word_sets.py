@@ -72,5 +72,5 @@ def _read_word_sets(path: StrPath) -> WordSets:
         sets[first_spellings.setdefault(normalise_label(name), name)].append(word)
     # Words should outnumber sets. If they do not, a headerless file may have its columns swapped.
     if not pairs or (not has_header and len(sets) >= len({word for word, _ in pairs})):
-        raise CountbridgeError(f"{path}: has no more words than sets; {_FORMAT_ADVICE}")
+        raise CountbridgeError(f"{path}: expected more words than sets; {_FORMAT_ADVICE}")
     return sets

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from countbridge._counting.kernels import count_rows, sum_rows
 from countbridge._counting.spec import ContextSpec
 from countbridge._counting.stored import CountRows, Counts, stack_count_rows
-from countbridge._counting.stream import PreparedStream
+from countbridge._counting.stream import FilteredStream
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.folders import ScratchArray
 from countbridge._io.paths import StrPath
@@ -109,7 +109,7 @@ def count_chunks(
         )
     if not len(vocab):
         raise CountbridgeError("the vocabulary is empty, so there is nothing to count")
-    stream, weights = PreparedStream(tokens, vocab, context), _distance_weights(context)
+    stream, weights = FilteredStream(tokens, vocab, context), _distance_weights(context)
     max_count = 2 * int(weights.sum()) * stream.max_word_count
     if max_count >= 2**63:
         raise CountbridgeError(

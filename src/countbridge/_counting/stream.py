@@ -24,7 +24,7 @@ _FRACTION_BLOCK_SIZE = 1000  # `fraction` keeps or drops whole blocks of this ma
 _CHUNK_SIZE = 1 << 20
 
 
-class PreparedStream:
+class FilteredStream:
     """A filtered stream of word ids, indexed by position in the unfiltered `tokens.ids`.
 
     The stream also contains two special ids. LINE_END (-1) ends a line, and GAP (-2) marks a
@@ -126,7 +126,7 @@ class PreparedStream:
         return length
 
 
-def prepared_chunks(
+def filtered_chunks(
     tokens: Tokens, vocab: Vocabulary, context: ContextSpec
 ) -> Iterator[NDArray[np.int32]]:
     """Yield the whole filtered stream in chunks of bounded size.
@@ -134,7 +134,7 @@ def prepared_chunks(
     Chunks end at line boundaries, unless a line is longer than a chunk. A line whose tokens were
     all removed leaves two consecutive LINE_END ids.
     """
-    stream = PreparedStream(tokens, vocab, context)
+    stream = FilteredStream(tokens, vocab, context)
     start = 0
     while start < stream.size:
         stop = min(start + _CHUNK_SIZE, stream.size)

@@ -34,7 +34,8 @@ def open_encoder(encoder: Any) -> Any:
         if not callable(getattr(encoder, "encode", None)):
             raise CountbridgeError(
                 f"{option('encoder')} must be a model name, a folder or an object with an `encode` "
-                f"method, not {type(encoder).__name__}; pass vectors as {option('embeddings')}"
+                f"method, not {type(encoder).__name__}; if you already have the vectors, give "
+                f"them as {option('embeddings')}"
             )
         return encoder
     name = os.fspath(encoder)

@@ -112,7 +112,7 @@ def _deduplicate(corpus: Texts, counts: sparse.csr_array) -> Rows:
         row = int(has_tokens.argmin())
         warn(
             f"{corpus.location(row)}: {corpus.texts[row]!r:.60} has no known tokens and is skipped "
-            f"({np.sum(~has_tokens):,} affected in total)"
+            f"(texts affected: {np.sum(~has_tokens):,})"
         )
     return rows
 

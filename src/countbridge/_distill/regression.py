@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._native.lanes import TILE
+from countbridge._native.lanes import MAX_TILE_COLUMNS
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._native.threads import batch_slices
 from countbridge._solvers.exact import MAX_FINAL_ITERATIONS, ExactSolver
@@ -29,7 +29,7 @@ _TOLERANCE, _SKETCH_RANK = 1e-2, 32
 # frequent tokens. The ridge fit corrects the frequent tokens anyway, while rare tokens rely on the
 # prior, so this factor scales the part back up.
 _PRIOR_BOOST = 4 / 3
-_BATCH_VALUES = 1 << 25  # number of residuals (texts × dimensions) to solve for at once
+_MAX_RESIDUALS_PER_BATCH = 1 << 25
 
 Floats = NDArray[np.float32]
 Rows = NDArray[np.int64]
@@ -131,7 +131,8 @@ class _IRLSRound:
         """Return the token vectors: the prior plus a ridge fit to the prior's residuals."""
         weights, n_texts = self._prior.copy(), len(self._rows)
         for columns in batch_slices(
-            weights.shape[1], TILE * max(1, _BATCH_VALUES // (n_texts * TILE))
+            weights.shape[1],
+            MAX_TILE_COLUMNS * max(1, _MAX_RESIDUALS_PER_BATCH // (n_texts * MAX_TILE_COLUMNS)),
         ):
             residuals, l2 = self._residuals(columns), penalty / n_texts
             solution = self._solver.solve(

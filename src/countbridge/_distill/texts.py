@@ -92,10 +92,10 @@ def read_embedded_texts(corpus: Any, spec: TextSpec, source: Any) -> tuple[Texts
         if len((candidate := apply_layout(texts)).texts) == len(embeddings):
             return candidate, embeddings
     n_texts = len(_drop_blank(texts).texts)
-    mismatch = f"row {n_texts + 1} has no text"
+    mismatch = f"embedding {n_texts + 1} has no text"
     if n_texts > len(embeddings):
         location = _drop_blank(texts).location(len(embeddings))
-        mismatch = f"text {len(embeddings) + 1} ({location}) has no row"
+        mismatch = f"text {len(embeddings) + 1} ({location}) has no embedding"
     raise CountbridgeError(
         f"{name}: has {len(embeddings):,} rows, but the corpus has {n_texts:,} texts, so "
         f"{mismatch}; supply one row per text, in the same order"
@@ -149,8 +149,8 @@ def as_vector(location: str, cell: Any, n_dims: int) -> NDArray[np.float32]:
         )
     if n_dims and len(vector) != n_dims:
         raise CountbridgeError(
-            f"{location}: the embedding has {len(vector):,} values, but the first one has "
-            f"{n_dims:,}; embed all texts with the same model"
+            f"{location}: the embedding has {len(vector):,} values, but the first text's "
+            f"embedding has {n_dims:,}; embed all texts with the same model"
         )
     if not np.isfinite(vector).all():
         raise CountbridgeError(f"{location}: {_NOT_FINITE_MESSAGE}")

@@ -103,9 +103,16 @@ def evaluate(
             ]
             continue
         for result in next(results):
-            note = "" if result.covered else _no_coverage_note(benchmark, space)
+            note = "" if result.n_covered else _no_coverage_note(benchmark, space)
             rows.append(
-                (result.benchmark, result.metric, result.score, result.covered, result.total, note)
+                (
+                    result.benchmark,
+                    result.metric,
+                    result.score,
+                    result.n_covered,
+                    result.total,
+                    note,
+                )
             )
     return pd.DataFrame(rows, columns=_COLUMNS)
 

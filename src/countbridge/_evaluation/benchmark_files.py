@@ -221,7 +221,9 @@ def _parse_scores(path: Path, rows: list[Row], column: int) -> NDArray[np.float6
     scores = np.array(parse_number_column(texts, lambda i: f"{path}, line {rows[i][0]}"))
     if not np.isfinite(scores).all():
         i = np.isfinite(scores).argmin()
-        problem = f"the score {texts[i][:40]!r} is not a number" if texts[i] else "has no score"
+        problem = (
+            f"the score {texts[i][:40]!r} is not a number" if texts[i] else "the score is missing"
+        )
         raise CountbridgeError(
             f"{path}, line {rows[i][0]}: {problem}; fix the line, or comment it out with `# `"
         )

@@ -45,14 +45,14 @@ class BenchmarkScore:
     gold: NDArray[np.float64] | None = None
 
     @property
-    def covered(self) -> int:
+    def n_covered(self) -> int:
         """The number of covered items."""
         return len(self.items)
 
     @cached_property
     def score(self) -> float:
         """The score on all covered items."""
-        return self.score_on(np.arange(self.covered))
+        return self.score_on(np.arange(self.n_covered))
 
     def score_on(self, indices: ArrayLike) -> float:
         """Return the score on a subset or resample of the covered items, or NaN if it is undefined.
@@ -110,7 +110,7 @@ def write_scores(path: StrPath, scores: Mapping[str, Sequence[BenchmarkScore]]) 
     gold_arrays = [result.gold for result in results if result.gold is not None]
     index = {
         space: [
-            [s.benchmark, s.metric, s.total, s.covered, s.gold is not None] for s in space_scores
+            [s.benchmark, s.metric, s.total, s.n_covered, s.gold is not None] for s in space_scores
         ]
         for space, space_scores in scores.items()
     }

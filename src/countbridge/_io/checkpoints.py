@@ -20,7 +20,7 @@ _MIN_SECONDS = 5.0
 _MAX_SECONDS = 900.0  # one slow save on a busy disk must not delay the next save by hours
 # Within those bounds, the interval is this multiple of the last save's duration, so saving takes
 # about 2% of the time.
-_WORK_PER_SAVE = 50
+_INTERVAL_TO_SAVE_TIME_RATIO = 50
 
 
 class Checkpoint:
@@ -64,7 +64,7 @@ class Checkpoint:
                 folder.array(name, values)
         now = time.monotonic()
         self._next_save_time = now + min(
-            max(_MIN_SECONDS, _WORK_PER_SAVE * (now - start)), _MAX_SECONDS
+            max(_MIN_SECONDS, _INTERVAL_TO_SAVE_TIME_RATIO * (now - start)), _MAX_SECONDS
         )
 
 

@@ -206,7 +206,7 @@ class Sheet:
 
     def _invalid_csv_error(self, line_number: int, cause: object) -> CountbridgeError:
         return CountbridgeError(
-            f"{self.name}, line {line_number}: is not valid CSV ({cause}); quote any text that "
+            f"{self.name}, line {line_number}: invalid CSV ({cause}); quote any text that "
             f"contains {self.separator!r} or a quote, and double the quotes inside it"
         )
 

@@ -32,7 +32,7 @@ _CACHE_LINE_BYTES = 64
 # g·(RSQRT_OFFSET + RSQRT_SLOPE·x·g²) approximates 1 / sqrt(x) to within 0.07%.
 _RSQRT_MAGIC, RSQRT_SLOPE, RSQRT_OFFSET = 0x5F1FFFF9, -0.703952253, 1.68191409
 
-TILE = 4 * LANES  # the widest tile that `load_row` and `store_row` support, in columns
+MAX_TILE_COLUMNS = 4 * LANES  # the widest tile that `load_row` and `store_row` support, in columns
 
 Width = tuple[int, ...]  # its length is the number of SIMD vectors per row (see `tile_width`)
 _Floats = NDArray[np.float32]

@@ -148,5 +148,5 @@ class Section:
     """The report of one study: its summary blocks, followed by its chapters."""
 
     title: str
-    findings: Sequence[Block]  # the summary blocks, such as a `Summary` and any `Notice`
+    summary_blocks: Sequence[Block]  # such as a `Summary` and any `Notice`
     chapters: Sequence[Chapter]

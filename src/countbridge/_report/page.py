@@ -37,7 +37,7 @@ class RenderedSection:
 
 def render_section(section: Section) -> RenderedSection:
     chapters = [_render_chapter(chapter) for chapter in section.chapters]
-    return RenderedSection(section.title, _render_blocks(section.findings), chapters)
+    return RenderedSection(section.title, _render_blocks(section.summary_blocks), chapters)
 
 
 def render_page(title: str, sections: Sequence[RenderedSection], appendix: Chapter) -> str:

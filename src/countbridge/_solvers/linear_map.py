@@ -58,7 +58,7 @@ class Fit:
 
     l2: float
     passes: int  # the number of SGD passes chosen by tuning
-    stops: list[int]  # for each snapshot, the number of passes after which it was saved
+    snapshot_passes: list[int]  # for each snapshot, the number of passes after which it was saved
     residual: float | None  # the exact solver's relative residual at the end, or None for SGD
     _folder: FolderReader
 

@@ -1,7 +1,7 @@
 """Sparse-by-dense matrix products that are bitwise identical for any number of threads.
 
 Both matrices are split into ranges of consecutive columns: the sparse matrix into *panels*, for
-cache blocking, and the dense matrix into *tiles* of at most TILE columns, for SIMD.
+cache blocking, and the dense matrix into *tiles* of at most MAX_TILE_COLUMNS columns, for SIMD.
 
 An *entry* is a stored value of the sparse matrix. The kernels find entries through an array
 `starts` of offsets into the CSR arrays: a row's entries in a panel run from `starts[panel, row]` to
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from countbridge._native.jit import kernel
 from countbridge._native.lanes import (
     LANES,
-    TILE,
+    MAX_TILE_COLUMNS,
     Width,
     aligned_empty,
     as_tile,
@@ -100,7 +100,7 @@ class Panels:
         return np.sqrt(squared_norms)
 
     def multiply_tile(self, dense: NDArray[Any], threads: int) -> NDArray[np.float32]:
-        """Multiply by a dense matrix of at most TILE columns."""
+        """Multiply by a dense matrix of at most MAX_TILE_COLUMNS columns."""
         tile = as_tile(dense)
         sums, width = aligned_empty(self.shape[0], tile.shape[1]), tile_width(tile)
 
@@ -154,7 +154,7 @@ def multiply(matrix: Any, dense: NDArray[Any], threads: int | None = None) -> ND
     if not isinstance(matrix, Panels):
         left = matrix if is_sparse(matrix) else np.asarray(matrix, np.float32)
         return np.ascontiguousarray(left @ np.asarray(dense, np.float32))
-    if 0 < dense.shape[1] <= TILE:
+    if 0 < dense.shape[1] <= MAX_TILE_COLUMNS:
         return np.ascontiguousarray(matrix.multiply_tile(dense, workers))
     product = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
     for columns in column_tiles(dense.shape[1]):
@@ -175,8 +175,8 @@ def _copy_padded(target: _Floats, source: NDArray[Any], threads: int) -> None:
 
 
 def column_tiles(n_columns: int) -> list[slice]:
-    """Split `range(n_columns)` into slices of at most TILE columns."""
-    return batch_slices(n_columns, TILE)
+    """Split `range(n_columns)` into slices of at most MAX_TILE_COLUMNS columns."""
+    return batch_slices(n_columns, MAX_TILE_COLUMNS)
 
 
 @kernel(allocates=False)

@@ -23,7 +23,7 @@ from scipy import sparse
 from countbridge._errors import CountbridgeError
 from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.progress import progress
-from countbridge._native.lanes import LANES, TILE, tile_width
+from countbridge._native.lanes import LANES, MAX_TILE_COLUMNS, tile_width
 from countbridge._native.threads import map_in_threads
 from countbridge._solvers.adagrad import State, adagrad_pass, allocate_scratch, initial_state
 from countbridge._solvers.linear_map import LinearMap
@@ -120,7 +120,7 @@ class SGDSolver:
 
     def train_until(self, passes: int) -> LinearMap:
         """Train until `passes` passes have been made in total, and return the map."""
-        return self.as_map(run_epochs(self, [passes])[passes])
+        return self.as_map(run_passes(self, [passes])[passes])
 
     def state(self) -> dict[str, _Array]:
         """Return views of the arrays that `restore` needs."""
@@ -147,7 +147,7 @@ class SGDSolver:
         return np.hstack([getattr(state, name) for state in states])[:, : self._n_columns]
 
 
-def run_epochs(
+def run_passes(
     solver: SGDSolver,
     observe_at: Collection[int],
     observe: Callable[[NDArray[np.float32]], _Array] = np.asarray,
@@ -189,13 +189,15 @@ def column_shard(n_columns: int, shard: int, n_shards: int) -> slice:
 
 
 def _tile_columns(n_columns: int, threads: int) -> list[slice]:
-    """Split the columns into tiles of about equal width, each at most TILE columns wide.
+    """Split the columns into tiles of about equal width, each at most MAX_TILE_COLUMNS wide.
 
     Use the fewest tiles that give every thread the same number of tiles, but never split a SIMD
     vector.
     """
     n_simd_vectors = -(-n_columns // LANES)
-    n_tiles = min(n_simd_vectors, threads * -(-n_simd_vectors // (TILE // LANES * threads)))
+    n_tiles = min(
+        n_simd_vectors, threads * -(-n_simd_vectors // (MAX_TILE_COLUMNS // LANES * threads))
+    )
     edges = [LANES * (n_simd_vectors * tile // max(n_tiles, 1)) for tile in range(n_tiles + 1)]
     return list(starmap(slice, pairwise(edges)))
 
@@ -264,7 +266,7 @@ class Tuner:
             solver = SGDSolver(source, self._sampled_targets, rows, l2, self._seed, self._threads)
             checkpoint = self._checkpoint and self._checkpoint.child(repr(l2))
             observe = partial(self._rmse, solver)
-            errors = run_epochs(solver, self._grid.passes, observe, checkpoint, self._should_stop)
+            errors = run_passes(solver, self._grid.passes, observe, checkpoint, self._should_stop)
             self._runs[l2] = [Trial(l2, n, float(errors[n][0])) for n in sorted(errors)]
         return self._runs[l2]
 

@@ -84,7 +84,7 @@ class Overlap:
     matching: Matching
 
     @property
-    def first_forms_in_space(self) -> list[str]:
+    def leading_forms(self) -> list[str]:
         """The forms in the space's first rows, whether or not they occur in the corpus."""
         return list(islice(self.row_of, _MAX_LEADING_FORMS))
 
@@ -146,7 +146,7 @@ def _checked_norms(space: Space, name: str) -> NDArray[np.float64]:
         raise CountbridgeError(f"{name}: a map needs dense vectors as its target, not sparse ones")
     norms = finite_norms(space, name)
     if len(space) and not np.any(space.vectors != space.vectors[0]):
-        raise CountbridgeError(f"{name}: no two vectors differ, so there is nothing to learn")
+        raise CountbridgeError(f"{name}: all vectors are identical, so there is nothing to learn")
     return norms
 
 

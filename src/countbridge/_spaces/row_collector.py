@@ -36,7 +36,7 @@ class VectorSpec:
 class Header:
     """The shape that the first line of a word2vec file declares."""
 
-    rows: int
+    n_rows: int
     width: int
 
 
@@ -77,7 +77,7 @@ class RowCollector:
         self.path = path
         self.width = width
         self.header = header
-        self.rows = 0  # number of rows read so far, including dropped rows
+        self.n_rows_read = 0  # including dropped rows
         self._skip_bad_rows, self._encoding = spec.skip_bad_rows, spec.encoding or "UTF-8"
         self._words: dict[str, None] = {}
         # This array is resized in place, which would invalidate any view taken before `finish`.
@@ -88,7 +88,7 @@ class RowCollector:
         self, words: Sequence[bytes], values: NDArray[np.float32], lines: Sequence[int] = ()
     ) -> None:
         """Add a batch of rows. For a text file, `lines` gives the line number of each row."""
-        n_remaining = self.header.rows - self.rows if self.header else len(words)
+        n_remaining = self.header.n_rows - self.n_rows_read if self.header else len(words)
         # Stanford GloVe adds a final row, <unk>, that its header does not count.
         only_unk_is_extra = n_remaining >= 0 and words[n_remaining:] == [b"<unk>"]
         if len(words) > n_remaining and not only_unk_is_extra:
@@ -106,13 +106,17 @@ class RowCollector:
             else:
                 is_kept[i] = False
                 self._reject_row(
-                    word_bytes, word, is_finite, self.rows + i + 1, lines[i] if lines else None
+                    word_bytes,
+                    word,
+                    is_finite,
+                    self.n_rows_read + i + 1,
+                    lines[i] if lines else None,
                 )
         if (n_words := len(self._words)) > len(self._values):
             self._values.resize((n_words + n_words // 16, self.width), refcheck=False)
         kept_values = values if is_kept.all() else values[is_kept]
         self._values[n_words - len(kept_values) : n_words] = kept_values
-        self.rows += len(words)
+        self.n_rows_read += len(words)
 
     def error(self, row: int, line: int | None, problem: str) -> CountbridgeError:
         """Build an error that names the file, the row and the line."""
@@ -121,7 +125,7 @@ class RowCollector:
     def extra_row_error(self, line: int | None = None) -> CountbridgeError:
         """Build the error for a file that has more rows than its header declares."""
         assert self.header
-        expected = self.header.rows
+        expected = self.header.n_rows
         return self.error(
             expected + 1,
             line,
@@ -130,11 +134,11 @@ class RowCollector:
 
     def finish(self) -> Space:
         """Check the row count, warn about any dropped rows, and return the space."""
-        if self.header and self.rows < self.header.rows:
+        if self.header and self.n_rows_read < self.header.n_rows:
             raise CountbridgeError(
-                f"{self.path}: expected {self.header.rows} rows from the header, but found "
-                f"{self.rows}; if the file was cut off before row {self.rows + 1}, copy or "
-                "download it again; if it is complete, correct the header"
+                f"{self.path}: expected {self.header.n_rows} rows from the header, but found "
+                f"{self.n_rows_read}; if the file was cut off before row {self.n_rows_read + 1}, "
+                "copy or download it again; if it is complete, correct the header"
             )
         if self._skipped.count and not self._words:
             raise CountbridgeError(

@@ -94,7 +94,7 @@ def read_table_rows(path: Path, lines: Iterable[Line], spec: VectorSpec) -> Spac
                     values[i] = _parse_numbers([cells[column] for column in value_columns])
             except ValueError as error:
                 problem = f"{error}; fix the row, or copy the file again"
-                raise collector.error(collector.rows + i + 1, line, problem) from None
+                raise collector.error(collector.n_rows_read + i + 1, line, problem) from None
         words = [cells[word_column].encode(errors="replace") for _, cells in batch]
         collector.add(words, values, [line for line, _ in batch])
     return collector.finish()

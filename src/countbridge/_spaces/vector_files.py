@@ -203,7 +203,7 @@ def _parse_blocks(file: Path, blocks: Iterator[bytes], spec: VectorSpec) -> Spac
         read_binary_rows(filter(None, body), collector)
     else:
         body = check_not_truncated(file, body)
-        read_text_rows(body, collector, first_line=1 + head.count(b"\n", 0, layout.start))
+        read_text_rows(body, collector, first_line_number=1 + head.count(b"\n", 0, layout.start))
     return collector.finish()
 
 

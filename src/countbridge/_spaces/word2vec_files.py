@@ -98,13 +98,15 @@ def check_not_truncated(path: Path, blocks: Iterable[bytes]) -> Iterator[bytes]:
         )
 
 
-def read_text_rows(blocks: Iterable[bytes], collector: RowCollector, first_line: int) -> None:
+def read_text_rows(
+    blocks: Iterable[bytes], collector: RowCollector, first_line_number: int
+) -> None:
     """Parse text rows, and add them to `collector`.
 
-    `blocks` starts after the header, if there is one, at line number `first_line`.
+    `blocks` starts after the header, if there is one, at line `first_line_number`.
     """
     numeric_endings = Tally()  # words that end in a number
-    for batch_start, lines in _line_batches(blocks, collector, first_line):
+    for batch_start, lines in _line_batches(blocks, collector, first_line_number):
         line_numbers: Sequence[int] = range(batch_start, batch_start + len(lines))
         if not all(map(bytes.strip, lines)):
             line_numbers = [n for n, line in zip(line_numbers, lines, strict=True) if line.strip()]
@@ -120,7 +122,7 @@ def read_text_rows(blocks: Iterable[bytes], collector: RowCollector, first_line:
                 *(parsed or _parse_irregular_line(line, line_number, collector, numeric_endings)),
                 [line_number],
             )
-    if numeric_endings.count and numeric_endings.count == collector.rows:
+    if numeric_endings.count and numeric_endings.count == collector.n_rows_read:
         raise CountbridgeError(
             f"{collector.path}: the header specifies {collector.width} values per row, "
             "but every row has more; correct the header"
@@ -155,7 +157,7 @@ def _line_batches(
         lines[0] = remainder + lines[0]
         if len(lines[0]) > MAX_LINE_BYTES:
             problem = f"exceeds the limit of {MAX_LINE_BYTES >> 20} MiB; put one vector per line"
-            raise collector.error(collector.rows + 1, line_number, problem)
+            raise collector.error(collector.n_rows_read + 1, line_number, problem)
         remainder = lines.pop()
         yield line_number, lines
         line_number += len(lines)
@@ -184,7 +186,7 @@ def _parse_irregular_line(
 
     The last `collector.width` fields are the vector, and everything before them is the word.
     """
-    width, row = collector.width, collector.rows + 1
+    width, row = collector.width, collector.n_rows_read + 1
     stripped = line.strip(_LINE_PADDING)
     fields = _FIELD.findall(stripped)
     value_fields, word_fields = fields[-width:], fields[:-width]
@@ -238,13 +240,13 @@ def read_binary_rows(blocks: Iterable[bytes], collector: RowCollector) -> None:
         max_values_start = len(data) - vector_bytes - (2 * MAX_WORD_BYTES if block else 0)
         words: list[bytes] = []
         vectors: list[bytes] = []
-        for _ in range(collector.header.rows - collector.rows):
+        for _ in range(collector.header.n_rows - collector.n_rows_read):
             match = _WORD.match(data, position)
             if not match or (values_start := match.end()) > max_values_start:
                 break
             word, continuation = match.groups()
             if continuation:
-                is_first_record = not (words or collector.rows)
+                is_first_record = not (words or collector.n_rows_read)
                 expect_newline = match.start(1) > position or is_first_record
                 values_start = _find_values_start(data, values_start, vector_bytes, expect_newline)
                 word = data[match.start(1) : values_start - 1]
@@ -254,21 +256,21 @@ def read_binary_rows(blocks: Iterable[bytes], collector: RowCollector) -> None:
         if _has_invalid_bytes(b"".join(words)):
             row = next(row for row, word in enumerate(words) if _has_invalid_bytes(word))
             problem = f"{quote_bytes(words[row])} is not a valid word: {_MISALIGNED_ADVICE}"
-            raise collector.error(collector.rows + row + 1, None, problem)
+            raise collector.error(collector.n_rows_read + row + 1, None, problem)
         values = np.frombuffer(b"".join(vectors), dtype="<f4").reshape(-1, collector.width)
         collector.add(words, values.astype(np.float32, copy=False))
         remainder = data[position:]
-        if collector.rows == collector.header.rows:
+        if collector.n_rows_read == collector.header.n_rows:
             if remainder.strip():
                 raise collector.extra_row_error()
             remainder = b""
         elif len(remainder) > MAX_WORD_BYTES and b" " not in remainder[: MAX_WORD_BYTES + 2]:
             problem = f"no word ends within {MAX_WORD_BYTES:,} bytes: {_MISALIGNED_ADVICE}"
-            raise collector.error(collector.rows + 1, None, problem)
+            raise collector.error(collector.n_rows_read + 1, None, problem)
     if remainder.strip():
         word, _, value_bytes = remainder.removeprefix(b"\n").partition(b" ")
         raise collector.error(
-            collector.rows + 1,
+            collector.n_rows_read + 1,
             None,
             f"the record of {quote_bytes(word)} is truncated: expected {collector.width} values "
             f"({vector_bytes} bytes) but found {len(value_bytes) // 4} ({len(value_bytes)} bytes); "

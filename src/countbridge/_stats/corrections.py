@@ -83,7 +83,7 @@ class StandardErrors:
         )
         return cls(np.sqrt(squared_item_margin) / Z_95, seed_error, dof)
 
-    def bonferroni_extra_half_width(self) -> Floats:
+    def bonferroni_extra_margin(self) -> Floats:
         """Return how much the Bonferroni correction adds to each interval's margin (half-width)."""
         corrected_tail = _TAIL_PROBABILITY / max(len(self.degrees_of_freedom), 1)
         return self._margin(corrected_tail) - self._margin(_TAIL_PROBABILITY)

@@ -99,7 +99,7 @@ class Rule:
         """
         verdicts: list[Verdict] = []
         lows, highs = cases[bounds.split()].to_numpy(float).T
-        widenings = StandardErrors.from_table(cases, bounds).bonferroni_extra_half_width()
+        widenings = StandardErrors.from_table(cases, bounds).bonferroni_extra_margin()
         for low, high, widening in zip(lows, highs, widenings, strict=True):
             fails_after_correction = self.fails(low - widening, high + widening)
             is_borderline = self.fails(low, high) and not fails_after_correction

@@ -86,7 +86,7 @@ def _store_report(folder: StrPath, report: Report, page_name: str, **meta: objec
         write_images(results_folder / "figures" / name, images)
     for name, latex in report.latex.items():
         write_text(results_folder / "tables" / "latex" / f"{name}.tex", latex)
-    summaries = (block for block in section.findings if isinstance(block, Summary))
+    summaries = (block for block in section.summary_blocks if isinstance(block, Summary))
     findings = [finding for summary in summaries for finding in summary.findings]
     with write_folder(folder, SECTION_FORMAT) as writer:
         writer.json("section", asdict(render_section(section)))
@@ -100,10 +100,10 @@ def _page_title(results_folder: Path) -> str:
     )
 
 
-def read_sections(results_folder: Path, vocabulary: int) -> list[RenderedSection]:
+def read_sections(results_folder: Path, vocab_checksum: int) -> list[RenderedSection]:
     """Read all stored sections, and add a warning to any that is out of date.
 
-    `vocabulary` is the current checksum of vocab.tsv. A section is out of date if it was stored
+    `vocab_checksum` is the current checksum of vocab.tsv. A section is out of date if it was stored
     with a different checksum.
     """
     sections = []
@@ -112,7 +112,7 @@ def read_sections(results_folder: Path, vocabulary: int) -> list[RenderedSection
             continue
         reader = read_folder(results_folder / "sections" / study, SECTION_FORMAT)
         section = validate_record(RenderedSection, reader.json("section"))
-        if reader.meta["vocabulary"] != vocabulary:
+        if reader.meta["vocabulary"] != vocab_checksum:
             warning = (
                 "This study was run before the corpus or its vocabulary changed. "
                 f"Run `{command}` to update it."

@@ -43,7 +43,7 @@ class TextBlock:
 
     file: int  # index into OpenCorpus.files
     text: bytes
-    document_lines: list[int]  # for each document that starts here, its first line in the file
+    document_start_lines: list[int]  # the file's line number for each document that starts here
 
 
 @dataclass(frozen=True)

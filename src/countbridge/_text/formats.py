@@ -87,12 +87,12 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
         content_checks.require_prose(name, preview, spec)
     is_prose = is_detected_as_plain and not spec.tokenized
     if spec.strip_markup or is_prose:
-        is_marked_up = suffix in _MARKUP_SUFFIXES or starts_with_markup(preview)
+        is_html_or_xml = suffix in _MARKUP_SUFFIXES or starts_with_markup(preview)
         joins_lines_in_elements = (
-            is_marked_up and not spec.tokenized and spec.join_lines is not False
+            is_html_or_xml and not spec.tokenized and spec.join_lines is not False
         )
         pieces = remove_markup_streaming(
-            pieces, is_marked_up or spec.strip_markup, joins_lines_in_elements
+            pieces, is_html_or_xml or spec.strip_markup, joins_lines_in_elements
         )
     if is_prose and is_gutenberg_book(preview):
         pieces = strip_gutenberg_boilerplate(pieces)
@@ -119,7 +119,7 @@ def open_records(name: str, data: Any, spec: TextSpec, covariates: Covariates | 
         rows = records.frame_records(name, as_frame(name, data), spec.field, covariates)
     else:
         rows = ((number, _as_record(name, number, item)) for number, item in enumerate(data, 1))
-    return _open_texts(name, records.record_texts(name, rows, spec, covariates), spec)
+    return _open_texts(name, records.texts_from_records(name, rows, spec, covariates), spec)
 
 
 def json_records(name: str, text: Iterable[str]) -> Iterator[records.Record]:
@@ -143,7 +143,7 @@ def _read_binary_table(
         if spec.field is None and spec.column in range(1, len(frame.header) + 1):
             spec = replace(spec, field=frame.header[(spec.column or 0) - 1])
         rows = records.frame_records(member.name, frame, spec.field, covariates)
-        yield from records.record_texts(member.name, rows, spec, covariates)
+        yield from records.texts_from_records(member.name, rows, spec, covariates)
 
 
 def _as_record(name: str, number: int, item: Any) -> Mapping[Any, Any]:
@@ -260,7 +260,7 @@ def _read_conllu(name: str, blocks: Iterable[str], spec: TextSpec) -> Iterable[s
 def _read_json(
     name: str, blocks: Iterable[str], spec: TextSpec, covariates: Covariates | None
 ) -> Iterator[Line]:
-    return records.record_texts(name, json_records(name, blocks), spec, covariates)
+    return records.texts_from_records(name, json_records(name, blocks), spec, covariates)
 
 
 def _read_csv(

@@ -117,15 +117,15 @@ def starts_with_markup(preview: str) -> bool:
     return name in _TAG_REPLACEMENTS or "=" in opening[0] or "</" in preview
 
 
-def remove_markup(text: str, is_marked_up: bool, remove_tags: bool = True) -> str:
+def remove_markup(text: str, is_html_or_xml: bool, remove_tags: bool = True) -> str:
     """Remove tags, fastText labels and ANSI colours from a text, and decode its entities.
 
     Unless the text is marked up, an unknown tag with no end tag, such as `<unk>` or `<Alice>`, is
     kept as a word. Set `remove_tags=False` if the tags have already been removed.
     """
     if remove_tags and "<" in text:
-        text = _remove_tags(text, _find_matches(_TAG, "<", text), is_marked_up, None)
-    if is_marked_up:
+        text = _remove_tags(text, _find_matches(_TAG, "<", text), is_html_or_xml, None)
+    if is_html_or_xml:
         text = text.replace("]]>", " ")
     if "_" in text and "__label__" in text:  # the single-character search is a fast filter
         text = _FASTTEXT_LABEL.sub(" ", text)
@@ -139,7 +139,7 @@ def remove_markup(text: str, is_marked_up: bool, remove_tags: bool = True) -> st
 
 
 def remove_markup_streaming(
-    pieces: Iterable[str], is_marked_up: bool, unwrap: bool = False
+    pieces: Iterable[str], is_html_or_xml: bool, unwrap: bool = False
 ) -> Iterator[str]:
     """Remove markup from a stream of text, in which a tag may span several pieces.
 
@@ -150,11 +150,11 @@ def remove_markup_streaming(
         text = remainder + (piece or "")
         tags = list(_find_matches(_TAG, "<", text))
         cut = len(text) if piece is None else _safe_prefix_length(text, tags)
-        if len(text) - cut > (_MAX_TAG_LENGTH if is_marked_up else _MAX_STRAY_TAG_LENGTH):
+        if len(text) - cut > (_MAX_TAG_LENGTH if is_html_or_xml else _MAX_STRAY_TAG_LENGTH):
             cut = len(text)
         remainder, tags = text[cut:], [tag for tag in tags if tag.start() < cut]
-        text = _remove_tags(text[:cut], tags, is_marked_up, elements)
-        yield remove_markup(text, is_marked_up, remove_tags=False)
+        text = _remove_tags(text[:cut], tags, is_html_or_xml, elements)
+        yield remove_markup(text, is_html_or_xml, remove_tags=False)
 
 
 def is_gutenberg_book(preview: str) -> bool:
@@ -203,14 +203,14 @@ def _safe_prefix_length(text: str, tags: list[re.Match[str]]) -> int:
 
 
 def _remove_tags(
-    text: str, tags: Iterable[re.Match[str]], is_marked_up: bool, elements: ElementStack | None
+    text: str, tags: Iterable[re.Match[str]], is_html_or_xml: bool, elements: ElementStack | None
 ) -> str:
     """Replace each tag with nothing, a space or a line break, depending on its element.
 
     If `elements` is given, also join the lines inside elements of running text.
     """
     end_tag_names = (
-        set() if is_marked_up else {match[1] for match in _find_matches(_CLOSING_TAG, "<", text)}
+        set() if is_html_or_xml else {match[1] for match in _find_matches(_CLOSING_TAG, "<", text)}
     )
     parts: list[str] = []
     end = block_start = 0  # the current block consists of parts[block_start:]
@@ -221,10 +221,10 @@ def _remove_tags(
             # The element is never closed, so treat everything after its start tag as text.
             content = re.sub(r"(?i)<(!--|(script|style|teiHeader)\b[^<>\n]*>?)", " ", tag[0])
             replacement = " " + _remove_tags(
-                content, _find_matches(_TAG, "<", content), is_marked_up, None
+                content, _find_matches(_TAG, "<", content), is_html_or_xml, None
             )
         elif (known_replacement := _TAG_REPLACEMENTS.get(name.lower())) is None:  # unknown element
-            is_word = not (is_marked_up or name in end_tag_names) and tag[0] == f"<{name}>"
+            is_word = not (is_html_or_xml or name in end_tag_names) and tag[0] == f"<{name}>"
             replacement = tag[0] if is_word else " "
         elif elements and (replacement := known_replacement):  # the tag may end a block
             was_in_running_text = elements.in_running_text

@@ -50,7 +50,7 @@ def frame_records(
     return enumerate((dict(zip(keys, row, strict=True)) for row in iter_rows(columns)), 1)
 
 
-def record_texts(
+def texts_from_records(
     name: str, records: Iterable[Record], spec: TextSpec, covariates: Covariates | None
 ) -> Iterator[Line]:
     """Yield the number and text of each record, and add its other fields to `covariates`."""

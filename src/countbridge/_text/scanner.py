@@ -25,7 +25,7 @@ from countbridge._text.characters import (
 
 # Each token has a 64-bit key, for lookup in a hash table. A token of up to MAX_EXACT_KEY_BYTES
 # bytes is packed into its key, so equal keys mean equal tokens. A longer token's key is a hash.
-LINE_KEY = 0  # the key of a line end
+LINE_END_KEY = 0  # the key of a line end
 MAX_EXACT_KEY_BYTES = 7
 
 
@@ -115,7 +115,7 @@ def _scan(
         elif char_class < NEWLINE:  # none of these classes can start a token
             continue
         elif char_class == NEWLINE:
-            starts[n_spans], lengths[n_spans], keys[n_spans] = start, 0, LINE_KEY
+            starts[n_spans], lengths[n_spans], keys[n_spans] = start, 0, LINE_END_KEY
             n_spans += 1
             continue
         elif char_class >= EMOJI:  # EMOJI or REGIONAL_INDICATOR

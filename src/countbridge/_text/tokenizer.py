@@ -32,7 +32,7 @@ from countbridge._text.characters import (
 from countbridge._text.content_checks import looks_unsegmented
 from countbridge._text.corpus import Corpus, OpenCorpus, TextBlock, open_corpus
 from countbridge._text.markup import remove_markup
-from countbridge._text.scanner import LINE_KEY, MAX_EXACT_KEY_BYTES, Scanner, Spans
+from countbridge._text.scanner import LINE_END_KEY, MAX_EXACT_KEY_BYTES, Scanner, Spans
 from countbridge._text.spec import TextSpec, text_option
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
 from countbridge._text.wrapping import WORD_BREAK, normalize_broken_word, resolve_word_breaks
@@ -85,7 +85,7 @@ def tokenize_open_corpus(
 
         def store(blocks: list[TextBlock], spans: Spans) -> None:
             encoded = lexicon.encode(spans)
-            if any(block.document_lines for block in blocks):
+            if any(block.document_start_lines for block in blocks):
                 documents.append(_index_documents(blocks, spans, encoded, len(ids)))
             ids.append(encoded)
 
@@ -185,7 +185,9 @@ def tokenize(text: str, *, social: bool = False) -> list[str]:
         raise CountbridgeError(
             f"tokenize takes a single string, not the {type(text).__name__} {text!r:.40}"
         )
-    spans = _word_scanner(social)(remove_markup(text, is_marked_up=False).encode(errors="replace"))
+    spans = _word_scanner(social)(
+        remove_markup(text, is_html_or_xml=False).encode(errors="replace")
+    )
     encoded = spans.text.tobytes()
     positions = zip(spans.starts.tolist(), spans.lengths.tolist(), strict=True)
     return [
@@ -212,11 +214,11 @@ def _index_documents(
     of `ids[0]` in the whole corpus.
     """
     markers = np.flatnonzero(spans.text == 0)
-    words_before = np.searchsorted(spans.starts[spans.keys != LINE_KEY], markers)
+    words_before = np.searchsorted(spans.starts[spans.keys != LINE_END_KEY], markers)
     documents = np.empty(len(markers), DOCUMENT)
     documents["start"] = offset + np.append(np.flatnonzero(ids != LINE_END), len(ids))[words_before]
-    documents["file"] = [block.file for block in blocks for _ in block.document_lines]
-    documents["line"] = [line for block in blocks for line in block.document_lines]
+    documents["file"] = [block.file for block in blocks for _ in block.document_start_lines]
+    documents["line"] = [line for block in blocks for line in block.document_start_lines]
     return documents
 
 
@@ -364,7 +366,7 @@ def _intern(
     for token in range(first, len(keys)):
         key, start, length = keys[token], np.int64(starts[token]), np.int64(lengths[token])
         prefetch(table, 2 * _first_slot(keys[min(token + _PREFETCH_DISTANCE, len(keys) - 1)], mask))
-        if key == LINE_KEY:
+        if key == LINE_END_KEY:
             ids[token] = LINE_END
             continue
         slot = _first_slot(key, mask)

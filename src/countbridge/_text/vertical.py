@@ -152,7 +152,7 @@ def _parse_tag_line(line: str) -> tuple[list[tuple[str, bool]], str] | None:
     if not _TAG.fullmatch(line):
         return None
     tags = [(tag[2].lower(), not tag[1] and tag[3] is None) for tag in _TAG_NAME.finditer(line)]
-    return tags, remove_markup(line, is_marked_up=True) if _has_text_between_tags(line) else ""
+    return tags, remove_markup(line, is_html_or_xml=True) if _has_text_between_tags(line) else ""
 
 
 def _is_xml_tag(line: str) -> bool:

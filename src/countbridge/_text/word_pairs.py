@@ -65,7 +65,7 @@ def _read_member(member: Member, layout: PairLayout) -> tuple[list[Pair], bool]:
         columns = [i for i, kind in enumerate(sheet.column_kinds) if kind == "text"]
     if len(columns) != 2:
         raise CountbridgeError(
-            f"{member.name}: has {len(columns)} columns of words; {layout.advice}"
+            f"{member.name}: expected 2 columns of words, but found {len(columns)}; {layout.advice}"
         )
     sheet.reject_unevaluated_formulas(columns)
     pairs = {

@@ -99,4 +99,6 @@ def training_session(
     tokens = tokenize_corpus(corpus, text_spec, threads)
     vocab = build_vocabulary(tokens, options.min_count)
     with open_checkpoint(out, tokens, vocab, spec) if out else nullcontext() as checkpoint:
-        yield train_vectors(tokens, vocab, spec, options.view, threads, glove_python, checkpoint)
+        yield train_vectors(
+            tokens, vocab, spec, options.postprocessing, threads, glove_python, checkpoint
+        )

@@ -82,9 +82,9 @@ class GloveTrainer:
         self._n_blocks = n_blocks if n_blocks <= 16 else 32 if n_blocks <= 32 else 64
         # Words are sorted by frequency, so round-robin assignment balances the work across blocks.
         block_of_word = np.arange(n_words) % self._n_blocks
-        self._edges = np.concatenate([[0], np.cumsum(np.bincount(block_of_word))])
-        self._slots = self._edges[block_of_word] + np.arange(n_words) // self._n_blocks
-        self._starts, self._context_slots, self._targets, self._weights = _sort_pairs(
+        self._block_starts = np.concatenate([[0], np.cumsum(np.bincount(block_of_word))])
+        self._slots = self._block_starts[block_of_word] + np.arange(n_words) // self._n_blocks
+        self._bucket_starts, self._context_slots, self._log_counts, self._weights = _sort_pairs(
             counts, scale, tuning, self._slots, self._n_blocks, threads
         )
         self._words, self._contexts = self._new_records(n_words), self._new_records(n_words)
@@ -99,7 +99,7 @@ class GloveTrainer:
                 for context_block, word_block in enumerate(np.roll(word_blocks, shift))
             ]
             loss += sum(run_in_threads(self._train_tile, tiles, threads))
-        return loss / len(self._targets)
+        return loss / len(self._log_counts)
 
     def model(self) -> TrainedModel:
         """Return the current model. Words with no pairs were never trained, and get zeros."""
@@ -110,7 +110,9 @@ class GloveTrainer:
         return TrainedModel(words, contexts)
 
     def _shuffled_slots(self, block: int) -> NDArray[np.int64]:
-        return self._rng.permutation(np.arange(self._edges[block], self._edges[block + 1]))
+        return self._rng.permutation(
+            np.arange(self._block_starts[block], self._block_starts[block + 1])
+        )
 
     def _train_tile(self, tile: tuple[int, NDArray[np.int64]]) -> float:
         context_block, word_slots = tile
@@ -119,9 +121,9 @@ class GloveTrainer:
             self._contexts.ravel(),
             tile_width(self._words[:, : self._width]),
             word_slots,
-            self._starts[context_block * len(self._slots) :],
+            self._bucket_starts[context_block * len(self._slots) :],
             self._context_slots,
-            self._targets,
+            self._log_counts,
             self._weights,
         )
 

@@ -1,7 +1,4 @@
-"""Trained models: post-processing into word vectors, storage, and a WordSim-353 sanity check.
-
-A model can be post-processed in several ways. Each resulting set of word vectors is a *view*.
-"""
+"""Trained models: post-processing into word vectors, storage, and a WordSim-353 sanity check."""
 
 import logging
 import warnings
@@ -18,7 +15,12 @@ from countbridge._io.paths import StrPath
 from countbridge._native.matrices import is_sparse, unit_rows
 from countbridge._options import option
 from countbridge._spaces.space import Space
-from countbridge._training.spec import Normalization, TrainSpec, ViewSpec, default_view
+from countbridge._training.spec import (
+    Normalization,
+    PostprocessingSpec,
+    TrainSpec,
+    default_postprocessing,
+)
 
 TRAINED = Format("trained", 1)
 
@@ -43,21 +45,21 @@ class TrainedModel:
     singular_values: NDArray[np.float32] | None = None
 
 
-def word_vectors(model: TrainedModel, view: ViewSpec) -> NDArray[np.float32]:
+def word_vectors(model: TrainedModel, postprocessing: PostprocessingSpec) -> NDArray[np.float32]:
     """Return the final word vectors.
 
     The steps are singular value weighting (`eig`), adding the context vectors (`wc`) and
     normalisation (`nrm`), in that order.
     """
-    vectors = _scale_by_singular_values(model.words, model.singular_values, view.eig)
-    if view.wc:
+    vectors = _scale_by_singular_values(model.words, model.singular_values, postprocessing.eig)
+    if postprocessing.wc:
         if model.contexts is None:
             raise CountbridgeError("w+c requires context vectors, but this model has none")
         # As in Levy et al. (2015), the context vectors are V√Σ if eig is 0.5, and plain V if eig is
         # 0 or 1.
-        power = min(view.eig, 1 - view.eig)
+        power = min(postprocessing.eig, 1 - postprocessing.eig)
         vectors = vectors + _scale_by_singular_values(model.contexts, model.singular_values, power)
-    return np.asarray(normalize(vectors, view.nrm))
+    return np.asarray(normalize(vectors, postprocessing.nrm))
 
 
 def normalize(matrix: Any, nrm: Normalization) -> Any:
@@ -80,8 +82,8 @@ def _scale_by_singular_values(
 
 
 def write_trained(path: StrPath, model: TrainedModel, spec: TrainSpec) -> None:
-    """Write a model and its settings. The array `vectors` holds its default view."""
-    vectors = word_vectors(model, default_view(spec))
+    """Write a model and its settings. The array `vectors` has the default post-processing."""
+    vectors = word_vectors(model, default_postprocessing(spec))
     arrays = {
         "vectors": vectors,
         "words": None if model.words is vectors else model.words,
@@ -103,12 +105,12 @@ def write_pretrained(path: StrPath, vectors: NDArray[np.float32], file: str) -> 
 
 
 def read_trained(path: StrPath) -> NDArray[np.float32]:
-    """Memory-map a model's default view, with one row per vocabulary word."""
+    """Memory-map a model's vectors (default post-processing), with one row per vocabulary word."""
     return read_folder(path, TRAINED).array("vectors")
 
 
 def read_model(path: StrPath) -> TrainedModel:
-    """Memory-map all of a model's arrays, from which any view can be computed."""
+    """Memory-map all of a model's arrays, to which any post-processing can be applied."""
     folder = read_folder(path, TRAINED)
 
     def read_if_stored(name: str) -> NDArray[np.float32] | None:

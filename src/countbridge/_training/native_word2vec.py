@@ -11,7 +11,7 @@ Larger corpora get more blocks per round.
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._counting.stream import PreparedStream
+from countbridge._counting.stream import FilteredStream
 from countbridge._errors import CountbridgeError
 from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.progress import track
@@ -98,7 +98,7 @@ class _Word2vecTrainer:
     def __init__(self, tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int) -> None:
         n_words, context, width = len(vocab), spec.context, -(-spec.dim // LANES) * LANES
         self._spec, self._threads = spec, threads
-        self._stream = PreparedStream(tokens, vocab, context)
+        self._stream = FilteredStream(tokens, vocab, context)
         counts = self._stream.word_counts(threads)
         if not counts.any():
             raise no_pairs_error()

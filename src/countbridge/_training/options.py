@@ -11,13 +11,13 @@ from countbridge._training.spec import (
     GloveBackend,
     Model,
     Normalization,
+    PostprocessingSpec,
     Switch,
     TrainSpec,
-    ViewSpec,
     Word2vecBackend,
     WordPlusContext,
     check_applies,
-    default_view,
+    default_postprocessing,
     distance_weight,
     paper_spec,
 )
@@ -37,7 +37,8 @@ class TrainOptions:
     """The options of `countbridge train` and `cb.train`.
 
     An option left as None takes the model's default. The fields from `dyn` onwards are the
-    hyperparameters of Levy et al. (2015), which `ContextSpec`, `TrainSpec` and `ViewSpec` describe.
+    hyperparameters of Levy et al. (2015), which `ContextSpec`, `TrainSpec` and
+    `PostprocessingSpec` describe.
     """
 
     model: Model
@@ -99,11 +100,12 @@ class TrainOptions:
         return replace(spec, context=context, neg=self.neg or spec.neg, cds=self.cds or spec.cds)
 
     @property
-    def view(self) -> ViewSpec:
+    def postprocessing(self) -> PostprocessingSpec:
         """The post-processing to apply to the trained model."""
-        view = default_view(self.spec)
-        wc = self.wc == "w+c" if self.wc else view.wc
-        return ViewSpec(wc, view.eig if self.eig is None else self.eig, self.nrm or view.nrm)
+        default = default_postprocessing(self.spec)
+        wc = self.wc == "w+c" if self.wc else default.wc
+        eig = default.eig if self.eig is None else self.eig
+        return PostprocessingSpec(wc, eig, self.nrm or default.nrm)
 
     def _check_combination(self) -> None:
         """Raise an error if options that are valid on their own are incompatible."""
@@ -119,7 +121,7 @@ class TrainOptions:
                 f"{option('glove_python')} requires {option('model', 'glove')} and "
                 f"{option('backend', 'glove-python')}"
             )
-        if self.view.wc and spec.backend == "glove-python":
+        if self.postprocessing.wc and spec.backend == "glove-python":
             raise CountbridgeError(
                 f"{option('wc', 'w+c')} does not apply to glove-python, which ties word and "
                 f"context vectors; omit {option('backend')}"

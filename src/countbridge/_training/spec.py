@@ -79,7 +79,7 @@ class TrainSpec:
 
 
 @dataclass(frozen=True)
-class ViewSpec:
+class PostprocessingSpec:
     """Post-processing settings for a trained model, which can change without retraining."""
 
     wc: bool = False  # add the context vector to the word vector
@@ -87,12 +87,12 @@ class ViewSpec:
     nrm: Normalization = "none"  # which axes to L2-normalise
 
 
-def default_view(spec: TrainSpec) -> ViewSpec:
+def default_postprocessing(spec: TrainSpec) -> PostprocessingSpec:
     """Return the default post-processing.
 
     Native GloVe adds the context vectors to the word vectors, as in Pennington et al. (2014).
     """
-    return ViewSpec(wc=(spec.model, spec.backend) == ("glove", "native"))
+    return PostprocessingSpec(wc=(spec.model, spec.backend) == ("glove", "native"))
 
 
 def default_glove_backend() -> GloveBackend:

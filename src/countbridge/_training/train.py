@@ -6,7 +6,7 @@ from itertools import compress
 from pathlib import Path
 
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
-from countbridge._counting.stream import prepared_chunks
+from countbridge._counting.stream import filtered_chunks
 from countbridge._counting.weighting import apply_weighting
 from countbridge._errors import warn
 from countbridge._io.checkpoints import Checkpoint, temporary_checkpoint
@@ -17,14 +17,14 @@ from countbridge._text.vocabulary import Vocabulary
 from countbridge._training import glove, native_word2vec, svd
 from countbridge._training.glove_python import run_glove_python
 from countbridge._training.model import TrainedModel, no_pairs_error, word_vectors
-from countbridge._training.spec import TrainSpec, ViewSpec
+from countbridge._training.spec import PostprocessingSpec, TrainSpec
 
 
 def train_vectors(
     tokens: Tokens,
     vocab: Vocabulary,
     spec: TrainSpec,
-    view: ViewSpec,
+    postprocessing: PostprocessingSpec,
     threads: int,
     glove_python: str,
     checkpoint: Checkpoint | None = None,
@@ -34,7 +34,7 @@ def train_vectors(
     `glove_python` is the interpreter to use for the glove-python backend.
     """
     model = _train_model(tokens, vocab, spec, threads, glove_python, checkpoint)
-    vectors = word_vectors(model, view)
+    vectors = word_vectors(model, postprocessing)
     is_trained = row_norms(vectors) > 0
     if not is_trained.all():
         warn(
@@ -54,7 +54,7 @@ def open_checkpoint(
     """
     if not spec.is_native_word2vec or any(map(out.is_relative_to, ("/dev", "/proc"))):
         return nullcontext()
-    checksums = list(map(zlib.crc32, prepared_chunks(tokens, vocab, spec.context)))
+    checksums = list(map(zlib.crc32, filtered_chunks(tokens, vocab, spec.context)))
     return temporary_checkpoint(f"{out}.countbridge", (), f"{spec} {len(vocab)} {checksums}")
 
 

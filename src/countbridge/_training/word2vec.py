@@ -14,7 +14,7 @@ from gensim.models import Word2Vec
 from numpy.typing import NDArray
 
 from countbridge._counting.spec import ContextSpec
-from countbridge._counting.stream import prepared_chunks
+from countbridge._counting.stream import filtered_chunks
 from countbridge._io.progress import progress
 from countbridge._native.threads import one_blas_thread
 from countbridge._text.tokens import LINE_END, Tokens
@@ -32,7 +32,7 @@ Chunks = Iterable[NDArray[np.int32]]
 def train(tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int = 1) -> TrainedModel:
     """Train SGNS or CBOW with gensim. `threads` is ignored if `spec.reproducible` is set."""
     return train_word2vec(
-        lambda: prepared_chunks(tokens, vocab, spec.context), len(vocab), spec, threads
+        lambda: filtered_chunks(tokens, vocab, spec.context), len(vocab), spec, threads
     )
 
 
@@ -94,16 +94,16 @@ class _Sentences:
     read_chunks: Callable[[], Chunks]
     spec: TrainSpec
     advance: Callable[[int], object]
-    passes: int = 0  # number of epochs started
+    epoch: int = 0  # the current epoch, counting from 1
     failure: Exception | None = None
 
     def __iter__(self) -> Iterator[Sequence[int]]:
-        self.passes += 1
+        self.epoch += 1
         try:
             if not has_gaps(self.spec.context):
                 yield from line_sentences(self._chunks())
                 return
-            rng = np.random.default_rng([self.spec.seed, self.passes])
+            rng = np.random.default_rng([self.spec.seed, self.epoch])
             for pairs in window_pairs(self._chunks(), self.spec.context, rng):
                 # Creating tuples lazily reduces the load on the garbage collector.
                 yield from zip(*pairs.T.tolist(), strict=True)

@@ -77,14 +77,14 @@ class Block(NamedTuple):
 class _Scratch(NamedTuple):
     # The outputs of a step: the negatives and, in SGNS, the centre word. The array is padded to a
     # multiple of `_GROUP_SIZE` with the offset of the row of zeros.
-    targets: Offsets
+    outputs: Offsets
     labels: Floats
     rates: Floats
-    next_targets: Offsets  # negatives for the next step
+    next_outputs: Offsets  # negatives for the next step
     gradients: Floats
     contexts: Offsets  # the contexts of each window in a batch; SGNS has only one window
     means: Offsets  # CBOW: offset of each window's context mean
-    counts: Offsets  # CBOW: number of contexts in each window
+    n_contexts: Offsets  # CBOW: number of contexts in each window
     # CBOW: the dot product of each mean with its centre word's output vector. Each is later
     # overwritten by its gradient.
     scores: Floats
@@ -104,11 +104,11 @@ def train_windows(
         np.zeros(n_groups * _GROUP_SIZE, np.int64),
         labels,
         rates,
-        next_targets=np.zeros(n_groups * _GROUP_SIZE, np.int64),
+        next_outputs=np.zeros(n_groups * _GROUP_SIZE, np.int64),
         gradients=aligned_zeros(_MAX_BATCH_SIZE * SUMS_PER_STORE),
         contexts=np.zeros((_CBOW_BATCH_SIZE, 2 * spec.window + 1), np.int64),
         means=np.arange(1, RESERVED_ROWS, 2) * rows.shape[1],
-        counts=np.zeros(_CBOW_BATCH_SIZE, np.int64),
+        n_contexts=np.zeros(_CBOW_BATCH_SIZE, np.int64),
         scores=aligned_zeros(LANES),
     )
     batch_size = min(
@@ -134,7 +134,7 @@ def _skip_gram(
     _sample_negatives(block.pool, spec.negatives, seed, step, scratch)
     for centre in range(block.first, block.last):
         n_contexts = _collect_contexts(rows, width, block, centre, spec, seed, contexts)
-        scratch.targets[spec.negatives] = block.outputs[centre]
+        scratch.outputs[spec.negatives] = block.outputs[centre]
         for start in range(0, n_contexts, batch_size):
             step += 1
             _sample_negatives(block.pool, spec.negatives, seed, step, scratch)
@@ -155,7 +155,7 @@ def _cbow(
 ) -> None:
     """Run CBOW on a block. The windows in a batch are far apart, so that their means differ."""
     width = len(simd_width) * LANES
-    contexts, counts = scratch.contexts, scratch.counts
+    contexts, n_contexts = scratch.contexts, scratch.n_contexts
     means, scores = scratch.means, scratch.scores
     stride, rate = -((block.first - block.last) // batch_size), splat(scratch.rates[0, 0, 0])
     _sample_negatives(block.pool, spec.negatives, seed, 0, scratch)
@@ -163,16 +163,16 @@ def _cbow(
         centres = range(start, block.last, stride)
         _sample_negatives(block.pool, spec.negatives, seed, start, scratch)
         for i, centre in enumerate(centres):
-            counts[i] = _collect_contexts(rows, width, block, centre, spec, seed, contexts[i])
+            n_contexts[i] = _collect_contexts(rows, width, block, centre, spec, seed, contexts[i])
             output = max(block.outputs[centre], 0)
-            scores[i] = _average_contexts(rows, width, contexts[i], counts[i], means[i], output)
+            scores[i] = _average_contexts(rows, width, contexts[i], n_contexts[i], means[i], output)
         store(scores, 0, (splat(1.0) - _sigmoid(load(scores, 0))) * rate)
         _gradient_step(rows, width, means, len(centres), scratch)
         for i, centre in enumerate(centres):
-            if counts[i]:
+            if n_contexts[i]:
                 output = block.outputs[centre]
                 _backpropagate_mean(
-                    rows, width, contexts[i], counts[i], means[i], output, scores[i]
+                    rows, width, contexts[i], n_contexts[i], means[i], output, scores[i]
                 )
 
 
@@ -180,13 +180,13 @@ def _cbow(
 def _sample_negatives(
     pool: Offsets, n_negatives: int, seed: np.uint64, step: int, scratch: _Scratch
 ) -> None:
-    """Move the pending negatives into `scratch.targets`, and sample the next ones.
+    """Move the pending negatives into `scratch.outputs`, and sample the next ones.
 
     Sampling one step ahead leaves time to prefetch their vectors.
     """
     for i in range(n_negatives):
-        scratch.targets[i] = scratch.next_targets[i]
-        scratch.next_targets[i] = pool[
+        scratch.outputs[i] = scratch.next_outputs[i]
+        scratch.next_outputs[i] = pool[
             bounded_int(splitmix(~seed, step * n_negatives + i), len(pool))
         ]
 
@@ -234,8 +234,8 @@ def _gradient_step(
     for group in range(len(scratch.labels)):
         # The six outputs are unrolled as a to f. For output a, `oa` is its offset, `va` is part of
         # its vector and `ga` is its score's gradient. `a` accumulates its score, then its update.
-        oa, ob, oc, od, oe, of = _read_six(scratch.targets, group * _GROUP_SIZE)
-        next_targets = _read_six(scratch.next_targets, group * _GROUP_SIZE)
+        oa, ob, oc, od, oe, of = _read_six(scratch.outputs, group * _GROUP_SIZE)
+        next_outputs = _read_six(scratch.next_outputs, group * _GROUP_SIZE)
         for i in range(n_inputs):
             offset = inputs[np.uint64(i)]
             a = b = c = d = e = f = zero
@@ -253,7 +253,7 @@ def _gradient_step(
             store(gradients, i, (label - _sigmoid(load(gradients, i))) * rate)
         for column in range(0, width, LANES):
             a = b = c = d = e = f = zero
-            for offset in next_targets:
+            for offset in next_outputs:
                 prefetch(rows, offset + column)
             va, vb, vc = load(rows, oa + column), load(rows, ob + column), load(rows, oc + column)
             vd, ve, vf = load(rows, od + column), load(rows, oe + column), load(rows, of + column)

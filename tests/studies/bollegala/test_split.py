@@ -95,7 +95,7 @@ def test_legacy_split_is_kept_until_benchmarks_change(tmp_path):
     def run_split(*extra_benchmarks):
         benchmarks = [tmp_path / "pairs.txt", tmp_path / "analogies.txt", *extra_benchmarks]
         inputs = {"vocab": results / "vocab.tsv", "vectors": []}
-        params = {"own_benchmarks": benchmarks, "sizes": sizes, "seed": config["seed"]}
+        params = {"user_benchmarks": benchmarks, "sizes": sizes, "seed": config["seed"]}
         run_script("split", inputs, results / "split.tsv", **params)
         return (results / "split.tsv").read_bytes()
 

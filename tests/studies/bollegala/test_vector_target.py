@@ -31,7 +31,7 @@ def test_split_and_coverage_use_only_shared_words(tmp_path):
     run_script("import_vectors", {"vocab": vocab}, folder, path=str(tmp_path / "v.txt"))
     inputs = {"vocab": vocab, "vectors": folder}
     sizes = {"validation": 9, "test": 12, "further": 30}
-    run_script("split", inputs, tmp_path / "split.tsv", own_benchmarks=[], sizes=sizes, seed=0)
+    run_script("split", inputs, tmp_path / "split.tsv", user_benchmarks=[], sizes=sizes, seed=0)
     split = read_table(tmp_path / "split.tsv")["split"]
     assert set(split[300:]) == {"absent"}
     assert split[:300].value_counts().to_dict() == {

@@ -49,8 +49,9 @@ def test_distinct_settings_have_distinct_computations():
 
     def computation(setting):
         if setting.method == "ppmi":
-            return tuple(spec.name for spec in levy.matrices[setting.model.name]), setting.view
-        return plan.train_specs[setting.model.name], setting.view
+            names = tuple(spec.name for spec in levy.matrices[setting.model.name])
+            return names, setting.postprocessing
+        return plan.train_specs[setting.model.name], setting.postprocessing
 
     assert len(set(map(computation, levy.settings))) == len(levy.settings)
 

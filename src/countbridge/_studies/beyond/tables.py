@@ -94,7 +94,7 @@ def score_held_out_words(
     threads: int,
 ) -> pd.DataFrame:
     """Return the error and neighbour rank of each held-out word under each map."""
-    target_rows = split.covered_rows  # the words that have a target vector
+    target_rows = split.rows_with_targets
     rows = np.setdiff1d(target_rows, split.train)
     held_out = pd.DataFrame(
         {"word": [words[row] for row in rows.tolist()], "split": split.labels()[rows]}

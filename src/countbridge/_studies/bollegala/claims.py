@@ -300,7 +300,7 @@ def _judge_pos_has_no_effect(study: StudyTables) -> Outcome:
 
 
 def _judge_polysemy_has_no_effect(study: StudyTables) -> Outcome:
-    source = study.featured_pair[0]
+    source = study.primary_pair[0]
     correlations = select_rows(study.polysemy, source=source, split="train").dropna(subset="rho")
     if correlations.empty:
         return not_applicable(study.wordnet_skip_reason or "too few words are in WordNet")
@@ -321,7 +321,7 @@ def _judge_frequent_words_rank_high(study: StudyTables) -> Outcome:
             "a rank in the top 100 is not informative in a vocabulary of only "
             f"{study.corpus_stats['words']} words"
         )
-    source = study.featured_pair[0]
+    source = study.primary_pair[0]
     frequent = select_rows(study.ranks, source=source, band="frequent")
     train_fractions, test_fractions = (
         select_rows(frequent, split=split)["top100"] for split in ("train", "test")
@@ -338,7 +338,7 @@ def _judge_frequent_words_rank_high(study: StudyTables) -> Outcome:
 
 
 def _judge_related_words_share_dimensions(study: StudyTables) -> Outcome:
-    source = study.featured_pair[0]
+    source = study.primary_pair[0]
     tests = select_rows(study.group_effect, source=source)
     if tests.empty:
         return not_applicable("no word group has at least three words in the vocabulary")

@@ -144,7 +144,7 @@ def draw_frequency_profile(study: StudyTables) -> Images:
         panels[-1].set_xlabel("frequency rank")
         handles, labels = neighbour_axes.get_legend_handles_labels()
         figure.legend(handles, labels, loc="outside lower center", ncols=2, markerscale=2)
-        figure.suptitle(format_label(format_pair(*study.featured_pair)), fontweight="bold")
+        figure.suptitle(format_label(format_pair(*study.primary_pair)), fontweight="bold")
         figure.align_ylabels()
         return render_formats(figure)
 

@@ -466,7 +466,7 @@ def group_similarity_table(study: StudyTables) -> Table:
             *map(format_fixed, (row.cosine, row.chance, row.chance_high)),
             format_p_value(row.p),
         )
-        for row in select_rows(study.group_tests, source=study.featured_pair[0]).itertuples()
+        for row in select_rows(study.group_tests, source=study.primary_pair[0]).itertuples()
     ]
     return Table(
         "Mean cosine similarity between the rows of C, within each group of related words and "
@@ -495,7 +495,7 @@ def word_table(study: StudyTables) -> SortableTable:
     integer_dtypes = {name: "Int64" for name in ("neighbour_rank", "senses") if name in results}
     cells = results.round({"error": 4}).astype(integer_dtypes).astype(object)
     return SortableTable(
-        f"Per-word results for {format_pair(*study.featured_pair)}. Click a heading to sort.",
+        f"Per-word results for {format_pair(*study.primary_pair)}. Click a heading to sort.",
         [_WORD_TABLE_HEADERS[name] for name in results],
         cells.where(results.notna(), None).to_numpy().tolist(),
         note,

@@ -42,7 +42,7 @@ class WordSplit(Split):
     vocab_size: int
 
     @property
-    def covered_rows(self) -> _Rows:
+    def rows_with_targets(self) -> _Rows:
         """Sorted rows of all words that have a target vector.
 
         This is the whole vocabulary unless the target comes from a user-supplied file.

@@ -63,7 +63,7 @@ def word_errors(
         prepare_for_multiply(matrix, None, threads)
         for matrix in (problem.source, normalised_source)
     )
-    rows, table = split.covered_rows, pd.DataFrame(index=range(split.vocab_size))
+    rows, table = split.rows_with_targets, pd.DataFrame(index=range(split.vocab_size))
 
     def prediction_errors(matrix: Any, linear_map: LinearMap) -> NDArray[np.float64]:
         return row_norms(linear_map.predict(matrix, threads) - targets)
@@ -129,7 +129,7 @@ def curve_rows(
 
     `predicted` has one row for each word that has a target vector.
     """
-    rows = problem.split.covered_rows
+    rows = problem.split.rows_with_targets
     labels, targets = problem.split.labels()[rows], problem.targets[rows]
     for split in ("train", evaluation_split(labels)):
         expected = targets[labels == split].astype(np.float64)
@@ -238,5 +238,5 @@ def score_table(
 def _score_fields(result: BenchmarkScore, seed: int) -> tuple[object, ...]:
     """Return the values of the columns from `benchmark` to `high`."""
     interval = score_interval(result, seed=seed)
-    counts = (result.covered, result.total)
+    counts = (result.n_covered, result.total)
     return (result.benchmark, result.metric, result.score, *counts, interval.low, interval.high)

@@ -111,7 +111,7 @@ def sort_pairs(pairs: Iterable[Pair]) -> list[Pair]:
     )
 
 
-def featured_pair(pairs: Iterable[Pair]) -> Pair:
+def primary_pair(pairs: Iterable[Pair]) -> Pair:
     """Return the pair to show in the per-word figures: LOG → GloVe if available, as in Figure 1.
 
     The source is chosen first, preferring LOG and using RAW only as a last resort. The target is

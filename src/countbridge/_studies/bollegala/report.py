@@ -179,7 +179,7 @@ def _error_blocks(study: StudyTables, claims: pd.DataFrame, tables: _Tables) -> 
 def _word_blocks(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[Block]:
     yield Picture(
         figures[outputs.WORD_FIGURE]["svg"],
-        f"Figure 1. Per-word results by frequency rank, for {format_pair(*study.featured_pair)}. A "
+        f"Figure 1. Per-word results by frequency rank, for {format_pair(*study.primary_pair)}. A "
         "word's neighbour rank is the position of its true vector among the nearest neighbours of "
         "its predicted vector. In the paper, the neighbour rank is at most 100 for the "
         f"{paper.N_FREQUENT_WORDS:,} most frequent words.",

@@ -82,13 +82,17 @@ def main_findings(study: StudyTables, claims: pd.DataFrame) -> Iterator[str]:
     """Yield a sentence on the test errors, and one on how many of the paper's claims hold."""
     errors = select_rows(study.rmse, method="sgd", split="test").set_index(["source", "target"])
     deviations = (errors["relative"] - pd.Series(paper.RELATIVE_ERRORS).reindex(errors.index)).abs()
+    if len(errors) > 1:
+        error_phrase, comparison_phrase = "maps' test errors are", "These relative errors differ"
+    else:
+        error_phrase, comparison_phrase = "map's test error is", "This relative error differs"
     comparison = (
-        f" This ratio differs from the paper's by {format_fixed(deviations.mean(), 2)} on average."
+        f" {comparison_phrase} from the paper's by {format_fixed(deviations.mean(), 2)} on average."
         if deviations.count()
         else ""
     )
     yield (
-        f"The map's test error is {format_range(errors['relative'], _format_two_decimals)} times "
+        f"The {error_phrase} {format_range(errors['relative'], _format_two_decimals)} times "
         f"that of predicting the zero vector.{comparison}"
     )
     yield summarise_verdicts(select_rows(claims, origin="paper"), "the paper's")

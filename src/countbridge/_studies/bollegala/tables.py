@@ -15,7 +15,7 @@ import pandas as pd
 from countbridge._errors import CountbridgeError
 from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_table
-from countbridge._studies.bollegala.paper import TARGETS, Pair, featured_pair, sort_pairs
+from countbridge._studies.bollegala.paper import TARGETS, Pair, primary_pair, sort_pairs
 from countbridge._studies.outputs import SOLVER_TABLES, STRING_COLUMNS
 
 # A benchmark score is reported, and used to test the paper's claims, only if it is based on at
@@ -84,9 +84,9 @@ class StudyTables:
         return list(dict.fromkeys(target for _, target in self.pairs))
 
     @property
-    def featured_pair(self) -> Pair:
+    def primary_pair(self) -> Pair:
         """The pair shown in the per-word figure and in the heatmaps of the map's weights."""
-        return featured_pair(self.pairs)
+        return primary_pair(self.pairs)
 
     @property
     def corpus_stats(self) -> Any:
@@ -170,7 +170,7 @@ def scale_per_dimension(study: StudyTables) -> StudyTables:
         columns = [column for column in _ERROR_COLUMNS if column in table]
         if "difference" in table:
             columns += ["low", "high"]  # the confidence interval of the difference
-        targets = table.get("target", pd.Series(study.featured_pair[1], table.index))
+        targets = table.get("target", pd.Series(study.primary_pair[1], table.index))
         sqrt_dimensions = targets.map(dimensions).astype(float) ** 0.5
         scaled[name] = table.assign(
             **{column: table[column] / sqrt_dimensions for column in columns}

@@ -39,7 +39,7 @@ from countbridge._stats.effects import (
 )
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.pair import ABSENT, EXTENDED_TEST
-from countbridge._studies.bollegala.paper import Pair, featured_pair, sort_pairs
+from countbridge._studies.bollegala.paper import Pair, primary_pair, sort_pairs
 from countbridge._studies.claims import SIGNIFICANCE_LEVEL, evaluation_split
 from countbridge._studies.outputs import (
     ALTERNATIVE_SOLVERS,
@@ -85,7 +85,7 @@ def word_tables(
     is in vocabulary order. `senses` has WordNet's part of speech and number of senses for each
     word, or is None if WordNet is off. `dimensions` gives each target's number of dimensions.
 
-    Figure 1's tables cover a single pair, which is chosen by `paper.featured_pair`.
+    Figure 1's tables cover a single pair, which is chosen by `paper.primary_pair`.
     """
     words, wordnet_status = add_wordnet_columns(
         split.assign(count=vocab.counts, rank=np.arange(1, len(vocab) + 1)), senses
@@ -96,7 +96,7 @@ def word_tables(
         for pair in paper.sort_pairs(errors)
     }
     test_words = {pair: table[table["split"] == "test"] for pair, table in by_pair.items()}
-    figure_words = by_pair[paper.featured_pair(by_pair)].rename(columns={"sgd": "error"})
+    figure_words = by_pair[paper.primary_pair(by_pair)].rename(columns={"sgd": "error"})
     return {
         "corpus": _corpus_table(words, wordnet_status),
         "words": figure_words[
@@ -368,7 +368,7 @@ def group_tables(
 
     - `group_tests`: one permutation test per pair and group.
     - `group_effect`: one permutation test per pair, over all groups together.
-    - `group_rows`: the cells of each heatmap, for the pair chosen by `featured_pair`.
+    - `group_rows`: the cells of each heatmap, for the pair chosen by `primary_pair`.
     """
     rows_by_group = {
         name: _vocabulary_rows(words, vocabulary.index) for name, words in groups.items()
@@ -385,7 +385,7 @@ def group_tables(
             if len(rows) >= _MIN_GROUP_SIZE:
                 similarity = group_similarity(weights, [rows], seed)
             tests.append((*pair, name, len(rows), len(set(groups[name])), *astuple(similarity)))
-        if pair == featured_pair(fits):
+        if pair == primary_pair(fits):
             for number, names in enumerate(figures, start=FIRST_GROUP_FIGURE_NUMBER):
                 figure_groups = {name: rows_by_group[name] for name in names}
                 cells = heatmap_cells(weights, figure_groups, vocabulary.words)

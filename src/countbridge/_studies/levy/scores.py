@@ -60,7 +60,7 @@ def score_settings(
     scores = {}
     for setting in track(settings, "settings"):
         if isinstance(model, TrainedModel):
-            space = Space(words, _scale_to_unit_ball(word_vectors(model, setting.view)))
+            space = Space(words, _scale_to_unit_ball(word_vectors(model, setting.postprocessing)))
         else:
             space = Space(words, _scale_to_unit_ball(normalize(model, setting.nrm)))
         # Cosine similarity normalises the rows, so use it only if the setting asks for row
@@ -119,7 +119,7 @@ class StudyScores:
         self._seed = seed
         first_setting_scores = next(iter(self.scores.values()))
         self._n_covered = {
-            measure: scored.covered for measure, scored in first_setting_scores.items()
+            measure: scored.n_covered for measure, scored in first_setting_scores.items()
         }
         self.measures = [m for m in MEASURES if self._n_covered.get(m, 0) >= MIN_ITEMS]
         # An analogy benchmark has two metrics. Averages omit 3CosAdd, to count each benchmark once.
@@ -240,7 +240,7 @@ def _score_table(results: StudyScores) -> pd.DataFrame:
             *_hyperparameter_cells(setting),
             *measure,
             scored.score,
-            scored.covered,
+            scored.n_covered,
             scored.total,
             *_interval_cells(results.estimate(setting, measure))[1:],
         )

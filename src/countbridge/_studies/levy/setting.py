@@ -8,8 +8,8 @@ from countbridge._training.spec import (
     Hyperparameter,
     Method,
     Normalization,
+    PostprocessingSpec,
     Switch,
-    ViewSpec,
     WordPlusContext,
     applies,
     distance_weight,
@@ -99,9 +99,9 @@ class Setting:
         return replace(self, wc=Setting.wc, eig=Setting.eig, nrm=Setting.nrm)
 
     @property
-    def view(self) -> ViewSpec:
+    def postprocessing(self) -> PostprocessingSpec:
         """The post-processing to apply to the trained model."""
-        return ViewSpec(self.wc == "w+c", self.eig, self.nrm)
+        return PostprocessingSpec(self.wc == "w+c", self.eig, self.nrm)
 
     @property
     def weight(self) -> WeightSpec:

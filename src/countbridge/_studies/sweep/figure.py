@@ -149,7 +149,7 @@ def _set_x_ticks(axes: Any, tick_labels: Sequence[str], narrow: bool) -> None:
 def _draw_r2(axes: Any, tables: SweepTables, key: str, values: list[str], target: str) -> None:
     errors, positions = select_rows(tables.errors, target=target), np.arange(len(values))
     if errors["r2"].isna().all():
-        draw_empty_panel(axes, "no word is\nheld out in\nevery run")
+        draw_empty_panel(axes, "the runs have\nno unseen words\nin common")
         return
     for index, source in enumerate(dict.fromkeys(source for source, _ in tables.pairs)):
         runs = select_rows(errors, source=source).groupby(key)[["r2", "r2_low", "r2_high"]]
