@@ -276,7 +276,7 @@ class FitConfig(_Section):
     further_words: _Number[int] = Field(
         default=3000,
         ge=0,
-        description="Size of the [extended test set](glossary.md#further-words), on which the "
+        description="Size of the [extended test set](glossary.md#extended-test-set), on which the "
         "claims are evaluated. Capped at a tenth of the vocabulary. If 0, the claims are "
         "evaluated on the test words",
     )
