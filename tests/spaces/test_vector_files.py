@@ -102,7 +102,7 @@ MALFORMED_FILES = {
     "row 2.*expected 2 values.*found 3": b"2 2\na 0.1 0.2\nb 0.1 0.2 0.3\n",
     "row 3.*expected 2 values.*found 1": binary_file()[:-3],
     "row 2.*found 0": b"a 1 0\nb \x1c\n",
-    "more in every row": b"2 1\na 1 0\nb 0 1\n",
+    "every row has more": b"2 1\na 1 0\nb 0 1\n",
     "'x' is not a number": b"2 2\na 1 0\nb x 1\n",
     "expected 1000000000 rows": b"1000000000 2\na 1 0\n",
     "exceeds the limits": b"1 1000000000\na 1 0\n",

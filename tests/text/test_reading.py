@@ -198,7 +198,7 @@ INVALID_INPUTS = {
     r"a.txt, line 2: .*`encoding`": (b"ok\ncaf\xe9", {}),
     "is a safetensors": (b'H\0\0\0\0\0\0\0{"a":{"dtype":"F32"}}', {}),
     "is a pickle": (pickle.dumps(["cat", "sat"], 0), {}),
-    "is a pickle, and": (pickle.dumps(["cat", "sat"]), {}),
+    "is a pickle, so": (pickle.dumps(["cat", "sat"]), {}),
     "Wikipedia dump.*WikiExtractor": (b'<mediawiki xmlns="x">\n<page><id>12</id>', {}),
     "contains subtitles": (b"1\n00:00:01,000 --> 00:00:02,500\nHello there.\n", {}),
     "a.txt: contains word vectors": (b"2 3\ncat 0.1 -0.2 3e-1\nsat 1 0.5 0.25\n", {}),

@@ -89,7 +89,7 @@ def test_folder_names_are_unique_safe_and_hide_paths():
         ({key: [*range(9999)] for key in "abcdefghi"}, "the limit is 256"),
         ({"counts": [1]}, "names the section `counts`"),
         ({"levy.part": [1]}, "sweeps cover only the Bollegala study"),
-        ({"seeds": [1, 2]}, "or sweep `seed`"),
+        ({"seeds": [1, 2]}, "or list `seed`"),
         (["window"], "`sweep` is"),
     ],
 )

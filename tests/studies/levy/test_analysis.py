@@ -160,15 +160,15 @@ def test_cross_validation_has_no_selection_bias():
 @pytest.mark.parametrize(
     ("items", "config", "reason"),
     [
-        (3, LevyConfig(), "covers fewer"),
+        (3, LevyConfig(), "no benchmark has"),
         (50, LevyConfig(methods="ppmi", vary=(), part=1), "excludes"),
     ],
 )
 def test_unmeasured_claims_are_not_applicable_with_reason(items, config, reason):
     claims = claim_table(case_table(simulate_scores(supporting_accuracy, items, config)))
-    claims = claims[~claims["claim"].str.startswith("CosMul")]
+    claims = claims[~claims["claim"].str.startswith("3CosMul")]
     assert set(claims["verdict"]) == {"not applicable"}
-    assert set(claims["measured"].str.findall("covers fewer|excludes").sum()) == {reason}
+    assert set(claims["measured"].str.findall("no benchmark has|excludes").sum()) == {reason}
 
 
 @pytest.mark.parametrize("items", [0, 40])
