@@ -56,11 +56,14 @@ def main() -> None:
     text = [cb.tokenize(story) for story in stories]
     counts = Counter(word for story in text for word in story)
     space = cb.read_vectors(arguments.nltk_data / _common.NEWS_VECTORS)
-    row_of, fold = Matching(folded=True).rows(space.words), int(arguments.words == "report")
+    row_by_form, fold = (
+        Matching(ignore_case=True).rows(space.words),
+        int(arguments.words == "report"),
+    )
     held_out = {
-        word: row_of[word]
+        word: row_by_form[word]
         for word, count in counts.items()
-        if word in row_of and 2 <= count <= 200 and zlib.crc32(word.encode()) % 4 == fold
+        if word in row_by_form and 2 <= count <= 200 and zlib.crc32(word.encode()) % 4 == fold
     }
     kept = [row for row, word in enumerate(space.words) if word.lower() not in held_out]
     known = cb.Space([space.words[row] for row in kept], space.vectors[kept])
@@ -72,7 +75,7 @@ def main() -> None:
         "ticker codes": {
             code.lower(): space.words.index(company)
             for company, code in TICKER.findall("\n".join(stories))
-            if company in space and code.lower() not in row_of
+            if company in space and code.lower() not in row_by_form
         },
     }
     bridge = cb.fit(text, known, threads=arguments.threads)

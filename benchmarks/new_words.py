@@ -79,8 +79,8 @@ class Experiment:
     ) -> None:
         self.tokens, self.threads = tokens, threads
         self.vocab = vocab = build_vocabulary(tokens, 1)
-        self.space, self.row_of = space, Matching(folded=True).rows(space.words)
-        shared = [word for word in vocab.words if word in self.row_of]
+        self.space, self.row_by_form = space, Matching(ignore_case=True).rows(space.words)
+        shared = [word for word in vocab.words if word in self.row_by_form]
         self.candidates = [word for word in shared if vocab.counts[vocab.index[word]] >= 10]
         men = load_benchmark("men")
         benchmark_words = men.words | load_benchmark("ws").words
@@ -106,7 +106,7 @@ class Experiment:
         self._sample_windows()
 
     def unit_vectors(self, words: list[str]) -> Matrix:
-        return unit_rows(self.space.vectors[[self.row_of[word] for word in words]])
+        return unit_rows(self.space.vectors[[self.row_by_form[word] for word in words]])
 
     def training_tokens(self) -> Tokens:
         """Return the corpus with all held-out words removed."""
@@ -160,7 +160,7 @@ def run_a_la_carte(experiment: Experiment) -> Iterator[tuple[str, Result]]:
     known = [
         word
         for word in vocab.words
-        if word in experiment.row_of and word not in experiment.held_out
+        if word in experiment.row_by_form and word not in experiment.held_out
     ]
     vectors = np.zeros((len(vocab) + 1, experiment.targets.shape[1]), np.float32)
     vectors[[vocab.index[word] for word in known]] = (
@@ -219,7 +219,7 @@ SubwordPredictor = Callable[[list[str]], Matrix]  # predicts centred vectors fro
 
 def fit_ngram_neighbours(experiment: Experiment, n_neighbours: int) -> SubwordPredictor:
     """Predict the weighted mean vector of the known words with the most similar n-grams."""
-    known = [word for word in experiment.row_of if word not in experiment.held_out]
+    known = [word for word in experiment.row_by_form if word not in experiment.held_out]
     ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), dtype=np.float32)
     known_tfidf = ngrams.fit_transform(known)
     vectors = experiment.unit_vectors(known) - experiment.centre
@@ -239,7 +239,7 @@ def fit_fasttext(experiment: Experiment) -> SubwordPredictor:
     lines = np.split(tokens.ids, np.flatnonzero(tokens.ids == LINE_END))
     sentences = [[tokens.types[word] for word in line if word != LINE_END] for line in lines]
     model = FastText(sentences, sg=1, sample=1e-4, workers=experiment.threads).wv
-    shared = [word for word in model.index_to_key if word in experiment.row_of]
+    shared = [word for word in model.index_to_key if word in experiment.row_by_form]
     target = cb.Space(shared, experiment.unit_vectors(shared) - experiment.centre)
     alignment = cb.align(cb.Space(shared, model[shared]), target, threads=experiment.threads)
     return lambda words: alignment.transform(model[words])
@@ -331,10 +331,10 @@ def oov_sample_weights(experiment: Experiment, nltk_data: Path) -> NDArray[np.fl
     """
     stem = PorterStemmer().stem
     counts = Counter(word for story in _common.reuters(nltk_data) for word in cb.tokenize(story))
-    oov_words = [word for word in counts if word.isalpha() and word not in experiment.row_of]
-    all_stems = set(map(stem, experiment.row_of))
+    oov_words = [word for word in counts if word.isalpha() and word not in experiment.row_by_form]
+    all_stems = set(map(stem, experiment.row_by_form))
     target_rate = np.mean([stem(word) in all_stems for word in oov_words if counts[word] > 1])
-    known_stems = set(map(stem, set(experiment.row_of) - experiment.held_out))
+    known_stems = set(map(stem, set(experiment.row_by_form) - experiment.held_out))
     has_stem = np.array([stem(word) in known_stems for word in experiment.words])
     print(
         f"\nKnown stem: {has_stem.mean():.0%} of test words, {target_rate:.0%} of Reuters OOV words"

@@ -47,12 +47,12 @@ def test_dimension_lists_contexts_with_extreme_values(world, bridge):
 
 def test_rare_context_with_large_weight_is_not_first(files):
     fitted = read_map(files / "map")
-    rare = len(fitted.features.vocab) - 1
+    rare = len(fitted.feature_spec.vocab) - 1
     weights, rows = fitted.weights.take(slice(None)), fitted.source_rows.toarray()
     weights[rare, 0] = 3 * weights[:, 0].max()
     rows[rows[:, rare].argmax() + 1 :, rare] = rows[: rows[:, rare].argmax(), rare] = 0
     changed = replace(fitted, weights=QuantizedMatrix(weights), source_rows=sparse.csr_array(rows))
-    assert fitted.features.vocab.words[rare] != explain_dimension(changed, 0, 5).labels[0]
+    assert fitted.feature_spec.vocab.words[rare] != explain_dimension(changed, 0, 5).labels[0]
 
 
 def test_context_lists_its_largest_weights(files, bridge):

@@ -9,7 +9,7 @@ from scipy import sparse
 
 import countbridge as cb
 from countbridge._bridge.features import build_source_rows, count_adjacent, sample_occurrences
-from countbridge._bridge.model import Features
+from countbridge._bridge.model import FeatureSpec
 from countbridge._bridge.stored import read_map
 from countbridge._bridge.subword_model import tfidf_rows
 from countbridge._counting.cooccurrence import count_cooccurrences
@@ -82,14 +82,14 @@ def test_printed_advice_reflects_the_scores(world, files, command, tmp_path):
         scores = cb.load(tmp_path / grade).quality.set_index("occurrences").loc[8]
         assert f"The quality of this map is {grade}." in output
         assert f"was {scores['cosine']:.2f}, compared with {scores['cosine_of_mean']:.2f}" in output
-        assert "To improve the results, add similar text" in output
+        assert "To improve the results, fit on more text" in output
         assert ("Contexts added little" in output) == (grade == "poor")
 
 
 def test_case_folding_prefers_exact_match_then_first():
     words = ["Paris", "paris", "PARIS", "NASA", "Nasa", "Don’t"]
-    assert Matching(folded=True).rows(words) == {"paris": 1, "nasa": 3, "don't": 5}
-    assert Matching(folded=False).rows(words) == {word: row for row, word in enumerate(words)}
+    assert Matching(ignore_case=True).rows(words) == {"paris": 1, "nasa": 3, "don't": 5}
+    assert Matching(ignore_case=False).rows(words) == {word: row for row, word in enumerate(words)}
 
 
 def test_cased_vectors_match_lowercased_corpus(world, files, command, tmp_path):
@@ -170,10 +170,12 @@ def test_sampling_all_occurrences_matches_full_counts(lines, context):
         words = np.arange(len(vocab))[::-1]
         sample = sample_occurrences(tokens, vocab, words, 99, context.window, rng)
         counts = count_cooccurrences(tokens, vocab, context)[words]
-        features = Features(vocab, vocab.counts * 1.0, context, None, len(vocab))
-        adjacent = [side[words] for side in count_adjacent(tokens, vocab, features, 1)]
-        expected = build_source_rows(counts, adjacent, words, features)
-        assert np.array_equal(sample.source_rows(words, 99, features).toarray(), expected.toarray())
+        feature_spec = FeatureSpec(vocab, vocab.counts * 1.0, context, None, len(vocab))
+        adjacent = [side[words] for side in count_adjacent(tokens, vocab, feature_spec, 1)]
+        expected = build_source_rows(counts, adjacent, words, feature_spec)
+        assert np.array_equal(
+            sample.source_rows(words, 99, feature_spec).toarray(), expected.toarray()
+        )
         sample_of_two = sample_occurrences(tokens, vocab, words, 2, context.window, rng)
         assert Counter(sample_of_two.word_ids.tolist()) == dict(
             enumerate(np.minimum(vocab.counts, 2))

@@ -18,7 +18,7 @@ from scipy import sparse
 import countbridge as cb
 from countbridge._bridge.features import VALUE_LEVELS
 from countbridge._bridge.fit import map_from_fit
-from countbridge._bridge.model import Features
+from countbridge._bridge.model import FeatureSpec
 from countbridge._bridge.stored import MAP, _read_rows, _write_rows, write_map
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.spec import ContextSpec, WeightSpec
@@ -89,15 +89,17 @@ def test_files_match_the_documented_format(world, files):
 @given(st.integers(1, 700), st.sampled_from([0, 0.001, 0.1, 1]), st.integers(0, 99))
 def test_source_rows_round_trip(tmp_path_factory, n_words, density, seed):
     vocab = Vocabulary([f"w{i}" for i in range(n_words)], np.ones(n_words, np.int64))
-    features = Features(vocab, np.ones(n_words), ContextSpec(), None, min(n_words, 9))
-    rows = sparse.random_array((n_words, len(features.column_word_ids)), density=density, rng=seed)
+    feature_spec = FeatureSpec(vocab, np.ones(n_words), ContextSpec(), None, min(n_words, 9))
+    rows = sparse.random_array(
+        (n_words, len(feature_spec.column_word_ids)), density=density, rng=seed
+    )
     rows, path = rows.tocsr(), tmp_path_factory.mktemp("rows") / "map"
     rows.data = VALUE_LEVELS[(rows.data * 256).astype(int)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("countbridge._bridge.stored._BATCH_ENTRIES", 5000)
         with write_folder(path, MAP) as folder:
-            _write_rows(folder, rows, features)
-        assert not (_read_rows(read_folder(path, MAP), features) != rows).nnz
+            _write_rows(folder, rows, feature_spec)
+        assert not (_read_rows(read_folder(path, MAP), feature_spec) != rows).nnz
 
 
 def test_map_round_trips_and_overwrites_itself(world, bridge, tmp_path):
@@ -212,8 +214,8 @@ def test_study_map_applies_intercept_and_bounds(world, tmp_path, context, weight
     problem = PairProblem(
         source, targets, WordSplit(train, held_out, no_rows, no_rows, no_rows, len(rows))
     )
-    features = Features(vocab, column_totals(counts), context, weight)
-    fitted = map_from_fit(problem, read_fit(tmp_path / "fit"), rows, features, TextSpec())
+    feature_spec = FeatureSpec(vocab, column_totals(counts), context, weight)
+    fitted = map_from_fit(problem, read_fit(tmp_path / "fit"), rows, feature_spec, TextSpec())
     write_map(tmp_path / "map", fitted)
     assert np.array_equal(np.load(tmp_path / "map/weights.npy"), weights)
     bridge, word = cb.load(tmp_path / "map"), vocab.words[40]

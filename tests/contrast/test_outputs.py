@@ -75,7 +75,7 @@ def test_timeline_is_written_then_removed_by_later_run(run_cli, speeches, tmp_pa
 
 def test_first_release_map_provides_vectors(command, pytestconfig, tmp_path):
     old = pytestconfig.rootpath / "tests/released/data/map_v1"
-    first, *words = cb.load(old).fitted.features.vocab.words[:61]
+    first, *words = cb.load(old).fitted.feature_spec.vocab.words[:61]
     for name, contexts in ("a", words[:30]), ("b", words[30:]):
         lines = (f"{contexts[i]} {first} {contexts[0]}\n" for i in range(30))
         (tmp_path / name).write_text("".join(lines))
@@ -204,7 +204,7 @@ def test_report_has_findings_first_and_methods_last(run_cli, tmp_path):
     headings = re.findall(r"<(?:h\d[^>]*|summary|figcaption)>(.*?)<", html)
     assert len(set(headings)) == len(headings) > 10
     text = Page(html).text
-    assert text.index("The trend over year") < text.index("distance [95% CI]")
+    assert text.index("the trend over year depends") < text.index("distance [95% CI]")
     method = text[text.index("We analysed 1,000 documents (40,000 tokens)") :]
     for part in (
         "up to 7 context words",

@@ -105,12 +105,12 @@ def test_new_run_replaces_old_folder_and_keeps_columns(folder, command, line, ou
 def test_resaving_old_map_removes_rare_words(tmp_path, saved_version):
     """Release 0.2.0 re-saved old maps as version 4 without removing their rare words."""
     old = cb.load(Path(__file__).with_name("data") / "map_v1")
-    vocab, known = old.fitted.features.vocab, set(old.fitted.known_forms)
+    vocab, known = old.fitted.feature_spec.vocab, set(old.fitted.known_forms)
     private_word = next(word for word in vocab.words if word not in known)
     known_word = next(word for word in vocab.words if word in known)
     counts = np.where(np.isin(vocab.words, [private_word, known_word]), 2, vocab.counts)
-    features = replace(old.fitted.features, vocab=replace(vocab, counts=counts))
-    old.fitted = replace(old.fitted, features=features)
+    feature_spec = replace(old.fitted.feature_spec, vocab=replace(vocab, counts=counts))
+    old.fitted = replace(old.fitted, feature_spec=feature_spec)
     if saved_version == 4:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("countbridge._bridge.stored.strip_rare_words", lambda fitted: fitted)

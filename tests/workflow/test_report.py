@@ -62,8 +62,8 @@ def test_non_english_report_marks_inapplicable_parts(study, tmp_path):
     project.configure(sources=["log"], targets=["cbow"])
     project.run()
     page = (project.results / "report.html").read_text()
-    assert "Table 3 does not apply" in page
-    assert page.count("These figures do not apply") == 2
+    assert "Table 3 is omitted" in page
+    assert page.count("These figures could not be drawn") == 2
     assert re.findall(r"<figcaption>Figure (\d)\.", page) == ["1"]
     claims = project.table("claims").set_index("id")
     assert claims.loc["scores_reach_original", "verdict"] == "not applicable"

@@ -14,7 +14,7 @@ from countbridge._bridge.calibration import describe_quality
 from countbridge._bridge.fit import fit_map
 from countbridge._bridge.induce import BaseVectors, Induced, check_min_expected_cosine, induce
 from countbridge._bridge.model import FittedMap
-from countbridge._bridge.phrases import build_entry_rows
+from countbridge._bridge.phrases import build_entry_contexts
 from countbridge._bridge.spec import MapSpec, Recipe
 from countbridge._bridge.stored import read_map, write_map
 from countbridge._distill.api import StaticEncoder, load_encoder
@@ -56,7 +56,7 @@ class Bridge:
         self.fitted, self.name = fitted, name
 
     def __repr__(self) -> str:
-        n_contexts, n_dims = len(self.fitted.features.vocab), self.fitted.weights.shape[1]
+        n_contexts, n_dims = len(self.fitted.feature_spec.vocab), self.fitted.weights.shape[1]
         return (
             f"<Bridge from {n_contexts:,} contexts to {n_dims:,} dimensions, "
             f"on {self.fitted.summary.shared_words:,} shared words>"
@@ -375,13 +375,13 @@ def build_explanation(
             return explain.explain_context(fitted, query, top)
         case (None, str(query), None):
             if corpus is None:
-                entry = explain.get_stored_row(fitted, query)
-                return explain.explain_word(fitted, query, entry, top)
+                word_contexts = explain.get_training_contexts(fitted, query)
+                return explain.explain_word(fitted, query, word_contexts, top)
             tokens = tokenize_corpus(corpus, fitted.text_spec(text))
             tokens, counts = to_matched_forms(tokens, fitted.matching)
-            forms = fitted.matching.forms([query])
-            entry = build_entry_rows(fitted, tokens, counts, forms, thread_count(None))
-            return explain.explain_word(fitted, query, entry, top)
+            forms = fitted.matching.normalize([query])
+            word_contexts = build_entry_contexts(fitted, tokens, counts, forms, thread_count(None))
+            return explain.explain_word(fitted, query, word_contexts, top)
     raise CountbridgeError(
         f"pass exactly one of {option('dimension')} (an integer), {option('word')} and "
         f"{option('context')}"

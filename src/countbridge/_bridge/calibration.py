@@ -353,8 +353,8 @@ def describe_quality(fitted: FittedMap) -> Iterator[str]:
     )
     if first_good := next((scores for scores in bins if _grade(scores, n_words) == "good"), None):
         yield (
-            f"With at least {_format_occurrences(first_good)}, the median rank was "
-            f"{_MAX_GOOD_RANK} or better."
+            f"It took {_format_occurrences(first_good)} to put the median rank in the top "
+            f"{_MAX_GOOD_RANK}."
         )
     else:
         yield "Expect induced vectors to capture a word's topic, but not its exact meaning."
@@ -369,7 +369,7 @@ def describe_quality(fitted: FittedMap) -> Iterator[str]:
         "Names, codes and words with a misleading spelling can get poor vectors, so check the "
         "`nearest` column that `induce` reports."
     )
-    yield "To improve the results, " + "; ".join(_suggest_improvements(fitted)) + "."
+    yield "To improve the results, " + ", or ".join(_suggest_improvements(fitted)) + "."
 
 
 def _grade(scores: BinScores, n_words: int) -> str:
@@ -386,9 +386,12 @@ def _format_occurrences(scores: BinScores) -> str:
 def _suggest_improvements(fitted: FittedMap) -> Iterator[str]:
     summary = fitted.summary
     if summary.training_words < _RECOMMENDED_WORDS:
-        yield f"add similar text (the map had only {summary.training_words:,} training words)"
+        yield (
+            "fit on more text from the same domain (the map had only "
+            f"{summary.training_words:,} training words)"
+        )
     if summary.token_share < _RECOMMENDED_COVERAGE:
         yield f"use vectors that cover more of the corpus (now {summary.token_share:.0%} of tokens)"
     if summary.recipe != "best" or not fitted.subword_model:
-        yield "use the default recipe, with character n-grams"
+        yield "use the default recipe with character n-grams"
     yield "run `induce` on text with more occurrences of the words you need"

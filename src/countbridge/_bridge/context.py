@@ -53,14 +53,14 @@ class ContextModel:
 
     def __init__(self, data: TrainingData) -> None:
         self._data, self._threads = data, data.scorer.threads
-        column_ids, train = data.features.column_word_ids, data.split.train
+        column_ids, train = data.feature_spec.column_word_ids, data.split.train
         # Each group of columns starts again at word id 0.
         self._groups = list(
             starmap(slice, pairwise([*np.flatnonzero(column_ids == 0), len(column_ids)]))
         )
-        self._embeddings = quantize(data.centred_vectors(data.features.vocab.words))
+        self._embeddings = quantize(data.centred_vectors(data.feature_spec.vocab.words))
         # Rare words have noisy source rows, so they get less weight in the regressions.
-        counts = data.features.vocab.counts[data.word_ids]
+        counts = data.feature_spec.vocab.counts[data.word_ids]
         sample_weight = np.sqrt(np.minimum(1, counts / (2 * np.median(counts)))).astype(np.float32)
         self._source = _scale_rows(data.source, data.word_ids, sample_weight)
         self._targets = self._embeddings.take(data.word_ids) * sample_weight[:, None]

@@ -18,7 +18,7 @@ from scipy import sparse
 
 from countbridge._bridge.features import downweight_adjacent
 from countbridge._bridge.model import FittedMap
-from countbridge._bridge.phrases import EntryRows
+from countbridge._bridge.phrases import EntryContexts
 from countbridge._bridge.predict import predict
 from countbridge._errors import CountbridgeError
 from countbridge._native.threads import one_blas_thread
@@ -57,11 +57,11 @@ def explain_dimension(fitted: FittedMap, dimension: int, top: int) -> Explanatio
     top_ids = np.append(
         highest_ids[influence[highest_ids] > 0], lowest_ids[influence[lowest_ids] < 0]
     )
-    labels = [fitted.features.vocab.words[context] for context in top_ids]
+    labels = [fitted.feature_spec.vocab.words[context] for context in top_ids]
     table = {
         "direction": np.where(influence[top_ids] > 0, "up", "down"),
         "context": labels,
-        "count": fitted.features.vocab.counts[top_ids],
+        "count": fitted.feature_spec.vocab.counts[top_ids],
         "weight": weights[top_ids],
         "influence": influence[top_ids],
     }
@@ -77,7 +77,7 @@ def top_component_contexts(fitted: FittedMap, components: Components, top: int) 
     with one_blas_thread():
         weights = fitted.weights.take(columns) @ components.unmixing.matrix
     weights *= _context_exposure(fitted.source_rows, columns)[:, None]
-    return top_rows(weights, fitted.features.vocab.words, top, "context", "influence")
+    return top_rows(weights, fitted.feature_spec.vocab.words, top, "context", "influence")
 
 
 def explain_context(fitted: FittedMap, word: str, top: int) -> Explanation:
@@ -91,11 +91,11 @@ def explain_context(fitted: FittedMap, word: str, top: int) -> Explanation:
         "weight": weights[order[:top]],
         "share": squares[order[:top]] / (squares.sum() or 1),
     }
-    labels = [fitted.features.vocab.words[context]]
+    labels = [fitted.feature_spec.vocab.words[context]]
     return Explanation(pd.DataFrame(table), labels, weights[None], order)
 
 
-def get_stored_row(fitted: FittedMap, word: str) -> EntryRows:
+def get_training_contexts(fitted: FittedMap, word: str) -> EntryContexts:
     """Return a word's weighted context counts, and its frequency, in the map's training corpus."""
     advice = f"use {option('corpus')} to pass a text that contains it"
     word_id = _word_id(fitted, word, advice)
@@ -103,31 +103,38 @@ def get_stored_row(fitted: FittedMap, word: str) -> EntryRows:
         raise CountbridgeError(
             f"the map keeps no contexts for {word!r}, because it is rare; {advice}"
         )
-    return EntryRows(row, fitted.features.vocab.counts[[word_id]], fitted.matching.forms([word]))
+    return EntryContexts(
+        row, fitted.feature_spec.vocab.counts[[word_id]], fitted.matching.normalize([word])
+    )
 
 
-def explain_word(fitted: FittedMap, word: str, entry: EntryRows, top: int) -> Explanation:
+def explain_word(
+    fitted: FittedMap, word: str, word_contexts: EntryContexts, top: int
+) -> Explanation:
     """Decompose a word's predicted vector into additive parts.
 
-    `entry` holds the word's weighted context counts. The table has one part for each of the `top`
-    contexts, and one for all the remaining contexts. The prediction's other terms, such as the
-    word's spelling, have one part each.
+    `word_contexts` holds the word's weighted context counts. The table has one part for each of the
+    `top` contexts, and one for all the remaining contexts. The prediction's other terms, such as
+    the word's spelling, have one part each.
 
     The `vector` column sums to the prediction. `contribution` is the projection of a part onto the
     prediction, so the contributions sum to the prediction's norm. The `share` column sums to 1.
     """
-    prediction = predict(fitted, entry.subword_forms, entry.rows, entry.occurrences)
-    row = downweight_adjacent(entry.rows, entry.occurrences, fitted.features)
-    # A context word can have three columns (window, left and right). Merge them into one part.
+    prediction = predict(
+        fitted, word_contexts.subword_forms, word_contexts.rows, word_contexts.occurrences
+    )
+    row = downweight_adjacent(word_contexts.rows, word_contexts.occurrences, fitted.feature_spec)
+    # A context word can have three feature columns: anywhere in the window, immediately left, and
+    # immediately right. Merge them into one part.
     context_ids, part_ids = np.unique(
-        fitted.features.column_word_ids[row.indices], return_inverse=True
+        fitted.feature_spec.column_word_ids[row.indices], return_inverse=True
     )
     row_by_context = sparse.csr_array(
         (row.data, (part_ids, row.indices)), shape=(len(context_ids), row.shape[1])
     )
     context_parts = prediction.context_scale[0] * fitted.weights.transform(row_by_context)
     subword_part = prediction.subword_scale[0] * prediction.evidence.subword[0]
-    if not entry.occurrences[0] or not (context_parts.any() or subword_part.any()):
+    if not word_contexts.occurrences[0] or not (context_parts.any() or subword_part.any()):
         raise CountbridgeError(
             f"{word!r} does not occur in the text, or has no context words that the map knows; "
             "use more text"
@@ -135,7 +142,7 @@ def explain_word(fitted: FittedMap, word: str, entry: EntryRows, top: int) -> Ex
     norm = np.linalg.norm(prediction.vectors[0])
     direction = prediction.vectors[0] / norm
     order = _argsort_descending(np.abs(context_parts @ direction))
-    top_ids, words = order[:top], fitted.features.vocab.words
+    top_ids, words = order[:top], fitted.feature_spec.vocab.words
     other_parts = {
         "other_contexts": context_parts[order[top:]].sum(axis=0),
         "spelling": subword_part,
@@ -160,18 +167,19 @@ def explain_word(fitted: FittedMap, word: str, entry: EntryRows, top: int) -> Ex
     }
     labels = contexts + [f"({name.replace('_', ' ')})" for name in other_parts]
     frame = pd.DataFrame(table)
-    frame.attrs["listed_share"] = float(frame["share"][: len(top_ids)].sum())
+    top_contexts_share = float(frame["share"][: len(top_ids)].sum())
+    frame.attrs["listed_share"] = top_contexts_share
     return Explanation(frame, labels, vectors, _argsort_descending(np.abs(direction)))
 
 
 def _window_columns(fitted: FittedMap) -> slice:
-    """Return the source columns that count a context anywhere in the window, not just adjacent."""
-    return slice(len(fitted.features.vocab))
+    """Return the feature columns for whole-window counts, without the left and right columns."""
+    return slice(len(fitted.feature_spec.vocab))
 
 
 def _word_id(fitted: FittedMap, word: str, advice: str) -> int:
     """Return a word's index in the map's vocabulary, or raise an error that ends with `advice`."""
-    vocab, [form] = fitted.features.vocab, fitted.matching.forms([word])
+    vocab, [form] = fitted.feature_spec.vocab, fitted.matching.normalize([word])
     if form not in vocab.index:
         suggestions = get_close_matches(form, vocab.words, n=1, cutoff=0.8)
         hint = f" (did you mean {suggestions[0]!r}?)" if suggestions else ""

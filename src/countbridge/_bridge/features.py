@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._bridge.model import Features
+from countbridge._bridge.model import FeatureSpec
 from countbridge._counting.cooccurrence import cooccurrence_blocks, weight_scale
 from countbridge._counting.spec import ContextSpec
 from countbridge._counting.stored import stack_count_rows
@@ -38,39 +38,42 @@ _SCAN_CHUNK_TOKENS = 1 << 22
 
 
 def count_adjacent(
-    tokens: Tokens, vocab: Vocabulary, features: Features, threads: int
+    tokens: Tokens, vocab: Vocabulary, feature_spec: FeatureSpec, threads: int
 ) -> AdjacentCounts:
     """Count the immediate left and right neighbours of each word in `vocab`.
 
     `vocab` must start with the map's context words. The result is empty if the map has no columns
     for adjacent words.
     """
-    if not features.n_adjacent:
+    if not feature_spec.n_adjacent:
         return []
     blocks = cooccurrence_blocks(tokens, vocab, ContextSpec(window=1), threads, left_only=True)
     left_counts = stack_count_rows(blocks).as_csr()
     # If b is the left neighbour of a, then a is the right neighbour of b, hence the transpose.
-    return [left_counts[:, : features.n_adjacent], left_counts[: features.n_adjacent].T.tocsr()]
+    return [
+        left_counts[:, : feature_spec.n_adjacent],
+        left_counts[: feature_spec.n_adjacent].T.tocsr(),
+    ]
 
 
 def build_source_rows(
     counts: sparse.csr_array,
     adjacent: AdjacentCounts,
     self_columns: NDArray[np.integer],
-    features: Features,
+    feature_spec: FeatureSpec,
 ) -> sparse.csr_array:
     """Convert co-occurrence counts to weighted source rows.
 
     A word may also be one of the map's context words, and so have a column of its own.
     `self_columns` gives that column for each row, or an out-of-range value if there is none.
     """
-    if features.weight is not None:
+    if feature_spec.weight is not None:
         return apply_weighting(
-            counts, weight_scale(features.context), features.weight, features.totals
+            counts, weight_scale(feature_spec.context), feature_spec.weight, feature_spec.totals
         )
     if not counts.shape[0]:
-        return sparse.csr_array((0, len(features.column_word_ids)), dtype=np.float32)
-    context_probs = (features.totals / features.totals.sum()).astype(np.float32)
+        return sparse.csr_array((0, len(feature_spec.column_word_ids)), dtype=np.float32)
+    context_probs = (feature_spec.totals / feature_spec.totals.sum()).astype(np.float32)
     blocks = [
         _weight_rows(
             block, [matrix[rows] for matrix in adjacent], self_columns[rows], context_probs
@@ -86,7 +89,7 @@ def nearest_levels(values: NDArray[np.float32]) -> NDArray[np.uint8]:
 
 
 def downweight_adjacent(
-    rows: sparse.csr_array, n_occurrences: NDArray[np.int64], features: Features
+    rows: sparse.csr_array, n_occurrences: NDArray[np.int64], feature_spec: FeatureSpec
 ) -> sparse.csr_array:
     """Scale down the adjacent-word columns of frequent words, before prediction.
 
@@ -94,11 +97,11 @@ def downweight_adjacent(
     word, the window columns already determine the meaning, and the adjacent words pull the vector
     towards words that are only syntactically similar.
     """
-    if not features.n_adjacent:
+    if not feature_spec.n_adjacent:
         return rows
     decay = np.minimum(1, _DECAY_START / np.maximum(n_occurrences, 1)) ** _DECAY_POWER
     factors = np.repeat(decay.astype(np.float32), np.diff(rows.indptr))
-    factors[rows.indices < len(features.vocab)] = 1
+    factors[rows.indices < len(feature_spec.vocab)] = 1
     return sparse.csr_array((rows.data * factors, rows.indices, rows.indptr), shape=rows.shape)
 
 
@@ -134,8 +137,8 @@ def _cube_root_excess(
     """
     rows = counts.astype(np.float32)
     row_nnz = np.diff(rows.indptr)
-    # An OOV word has no vector, so it cannot serve as its own context. To make training words
-    # comparable, drop every word's co-occurrences with itself.
+    # An OOV word is not one of the map's context words, so its row cannot count the word itself. To
+    # make training words comparable, drop every word's co-occurrences with itself.
     rows.data[rows.indices == np.repeat(self_columns, row_nnz)] = 0
     expected = np.repeat(rows.sum(axis=1), row_nnz) * context_probs[rows.indices]
     rows.data = np.maximum(np.cbrt(rows.data) - np.cbrt(expected), 0)
@@ -152,10 +155,10 @@ class OccurrenceSample:
     windows: NDArray[np.int32]  # (n_occurrences, 2 * window) context ids, padded with GAP
 
     def source_rows(
-        self, word_ids: NDArray[np.int64], n_occurrences: int, features: Features
+        self, word_ids: NDArray[np.int64], n_occurrences: int, feature_spec: FeatureSpec
     ) -> sparse.csr_array:
         """Build the source rows of the given words from `n_occurrences` occurrences of each."""
-        context, n_contexts = features.context, len(features.vocab)
+        context, n_contexts = feature_spec.context, len(feature_spec.vocab)
         if context != ContextSpec(context.window, context.dyn) or context.dyn == "linear":
             raise ValueError(f"sampled occurrences do not support the context settings {context}")
         is_selected = self.sample_rank < n_occurrences
@@ -177,12 +180,12 @@ class OccurrenceSample:
 
         weight_divisors = np.abs(offsets) if context.dyn == "harmonic" else np.ones_like(offsets)
         adjacent = [
-            count_contexts(np.where(offsets == offset, 1, 0), features.n_adjacent)
+            count_contexts(np.where(offsets == offset, 1, 0), feature_spec.n_adjacent)
             for offset in (-1, 1)
-            if features.n_adjacent
+            if feature_spec.n_adjacent
         ]
         window_counts = count_contexts(weight_scale(context) // weight_divisors, n_contexts)
-        return build_source_rows(window_counts, adjacent, word_ids, features)
+        return build_source_rows(window_counts, adjacent, word_ids, feature_spec)
 
 
 def sample_occurrences(

@@ -65,10 +65,10 @@ def draw_heatmap(
     row_labels: Sequence[str],
     vectors: NDArray[Any],
     dimensions: NDArray[Any],
-    suffix: str,
+    image_format: str,
     are_loadings: bool = False,
 ) -> bytes:
-    """Render a heatmap with one row per vector, in the image format `suffix`.
+    """Render a heatmap with one row per vector, as "png", "svg" or "pdf".
 
     `dimensions` lists the indices of the columns to show. Rows and columns that do not fit are left
     out. Set `are_loadings` if the values are loadings on ICA components. The x axis and the colour
@@ -82,7 +82,7 @@ def draw_heatmap(
         axes.set_title(title[:100])
         if not cells.any():
             style.draw_empty_panel(axes, "Every value is zero.")
-            return style.render_figure(figure, suffix)
+            return style.render_figure(figure, image_format)
         # Clip the colour scale, so that rows with large values, such as "(other contexts)", do not
         # wash out the rest.
         quantile = 1 if are_loadings or n_rows == 1 else 0.9
@@ -104,4 +104,4 @@ def draw_heatmap(
             pad=0.02,
             aspect=max(20, n_rows),
         )
-        return style.render_figure(figure, suffix)
+        return style.render_figure(figure, image_format)

@@ -27,7 +27,7 @@ from countbridge._bridge.features import (
     sample_occurrences,
 )
 from countbridge._bridge.model import (
-    Features,
+    FeatureSpec,
     FittedMap,
     Offset,
     QuantizedMatrix,
@@ -135,15 +135,15 @@ def fit_map(
     workers, rng = thread_count(threads), np.random.default_rng(spec.seed)
     config = RECIPES[spec.recipe]
     tokens, overlap = match_corpus(tokens, space, vectors_name)
-    features, source = _build_features(tokens, overlap, config, workers)
-    vocab, has_context = features.vocab, np.diff(source.indptr) > 0
+    feature_spec, source = _build_features(tokens, overlap, config, workers)
+    vocab, has_context = feature_spec.vocab, np.diff(source.indptr) > 0
     word_ids, split = choose_training_words(overlap, vocab, has_context, rng)
     is_candidate = has_context & ~np.isin(np.arange(len(vocab)), word_ids)
     rare_ids = choose_rare_words(overlap, vocab, is_candidate, rng)
     scorer_word_ids = np.append(word_ids, rare_ids)
     forms = [vocab.words[word_id] for word_id in scorer_word_ids]
     scorer = build_scorer(forms, overlap.vectors(forms), len(word_ids), config.centred, workers)
-    bins = _build_held_out_bins(tokens, features, scorer_word_ids, split, rng, workers)
+    bins = _build_held_out_bins(tokens, feature_spec, scorer_word_ids, split, rng, workers)
     tuning_bin = [bin_ for bin_ in bins if bin_.occurrences <= _TUNING_OCCURRENCES][-1]
     is_validation = np.isin(tuning_bin.rows, split.validation)
     validation_source = sparse.vstack(
@@ -152,7 +152,7 @@ def fit_map(
     validation_rows = np.append(split.validation, tuning_bin.rows[is_validation])
     data = TrainingData(
         overlap,
-        features,
+        feature_spec,
         source,
         word_ids,
         split,
@@ -163,15 +163,15 @@ def fit_map(
     )
     with one_blas_thread():  # so that the map does not depend on `threads`
         result = config.fit(data, spec.spelling)
-        zero_rare_word_counts(source, features)
-        return _assemble_map(overlap, features, source, result, bins, scorer, spec)
+        zero_rare_word_counts(source, feature_spec)
+        return _assemble_map(overlap, feature_spec, source, result, bins, scorer, spec)
 
 
 def map_from_fit(
     problem: Problem,
     fit: Fit,
     ids_with_vectors: NDArray[np.int64],
-    features: Features,
+    feature_spec: FeatureSpec,
     text: TextSpec,
 ) -> FittedMap:
     """Convert a fit from the workflow's replication of Bollegala et al. (2017) to a map.
@@ -179,10 +179,10 @@ def map_from_fit(
     `ids_with_vectors` are the vocabulary ids of the words that have a target vector. There is no
     text to sample occurrences from, so validation words are binned by their corpus counts.
     """
-    vocab, held_out = features.vocab, problem.split.validation
+    vocab, held_out = feature_spec.vocab, problem.split.validation
     counts = Counter(dict(zip(vocab.words, vocab.counts.tolist(), strict=True)))
     space = Space([vocab.words[i] for i in ids_with_vectors], problem.targets[ids_with_vectors])
-    matching = Matching(folded=not text.tokenized)
+    matching = Matching(ignore_case=not text.tokenized)
     overlap = Overlap(counts, space, dict(word_rows(space)), space.words, matching)
     bin_ids, bins = np.digitize(vocab.counts[held_out], OCCURRENCE_BINS), []
     for rows in (held_out[bin_ids == bin_id] for bin_id in np.unique(bin_ids)):
@@ -201,13 +201,15 @@ def map_from_fit(
     scorer = build_scorer(space.words, space.vectors, len(space), centred=False, threads=1)
     source = problem.source
     if vocab.counts.min() < MIN_STORED_COUNT:
-        zero_rare_word_counts(source := source.copy(), features)
-    return _assemble_map(overlap, features, source, result, bins, scorer, MapSpec(text, "paper"))
+        zero_rare_word_counts(source := source.copy(), feature_spec)
+    return _assemble_map(
+        overlap, feature_spec, source, result, bins, scorer, MapSpec(text, "paper")
+    )
 
 
 def _assemble_map(
     overlap: Overlap,
-    features: Features,
+    feature_spec: FeatureSpec,
     source: sparse.csr_array,
     result: FitResult,
     bins: Sequence[HeldOutBin],
@@ -235,16 +237,16 @@ def _assemble_map(
     target_forms = list(dict.fromkeys([*shared_forms, *overlap.leading_forms]))
     target_forms = target_forms[:_MAX_TARGET_WORDS]
     return FittedMap(
-        features=features,
+        feature_spec=feature_spec,
         weights=result.final_weights,
         subword_model=result.final_subword_model,
         scale=scorer.scale,
         bins=bin_scores,
         source_rows=source,
         tokenized=bool(spec.text.tokenized),
-        social=bool(spec.text.social),
+        social_media_tokens=bool(spec.text.social),
         matching=overlap.matching,
-        known_forms=list(overlap.row_of),
+        known_forms=list(overlap.row_by_form),
         anchors=anchors,
         anchor_vectors=overlap.vectors(anchors),
         summary=summary,
@@ -257,7 +259,7 @@ def _assemble_map(
 
 def _build_features(
     tokens: Tokens, overlap: Overlap, config: RecipeConfig, threads: int
-) -> tuple[Features, sparse.csr_array]:
+) -> tuple[FeatureSpec, sparse.csr_array]:
     """Count co-occurrences. Return the feature settings and each vocabulary word's source row."""
     vocab = build_context_vocabulary(overlap, config.include_unseen)
     # To save memory, the counts stay in blocks, and each block is freed once it has been weighted.
@@ -273,22 +275,24 @@ def _build_features(
             "use running text, not a word list"
         )
     n_adjacent = min(config.n_adjacent, len(vocab))
-    features = Features(vocab, np.hstack(totals), config.context, config.weight, n_adjacent)
-    left_and_right_counts = count_adjacent(tokens, vocab, features, threads)
+    feature_spec = FeatureSpec(vocab, np.hstack(totals), config.context, config.weight, n_adjacent)
+    left_and_right_counts = count_adjacent(tokens, vocab, feature_spec, threads)
 
     def weight_block(task: tuple[NDArray[np.int64], sparse.csr_array]) -> sparse.csr_array:
         word_ids, counts = task
         adjacent_counts = [side[word_ids] for side in left_and_right_counts]
-        return build_source_rows(counts, adjacent_counts, word_ids, features)
+        return build_source_rows(counts, adjacent_counts, word_ids, feature_spec)
 
     ids_by_block = np.split(np.arange(len(vocab)), np.cumsum(list(map(len, totals)))[:-1])
     tasks = ((word_ids, blocks.popleft()) for word_ids in ids_by_block)
-    return features, sparse.vstack(list(map_in_threads(weight_block, tasks, threads)), format="csr")
+    return feature_spec, sparse.vstack(
+        list(map_in_threads(weight_block, tasks, threads)), format="csr"
+    )
 
 
 def _build_held_out_bins(
     tokens: Tokens,
-    features: Features,
+    feature_spec: FeatureSpec,
     word_ids: NDArray[np.int64],
     split: Split,
     rng: np.random.Generator,
@@ -298,9 +302,9 @@ def _build_held_out_bins(
 
     A bin is skipped if too few validation or test words have that many occurrences.
     """
-    vocab, held_out = features.vocab, np.delete(np.arange(len(word_ids)), split.train)
+    vocab, held_out = feature_spec.vocab, np.delete(np.arange(len(word_ids)), split.train)
     occurrence_sample = sample_occurrences(
-        tokens, vocab, word_ids[held_out], max(OCCURRENCE_BINS), features.context.window, rng
+        tokens, vocab, word_ids[held_out], max(OCCURRENCE_BINS), feature_spec.context.window, rng
     )
 
     def build_bin(occurrences: int) -> HeldOutBin | None:
@@ -308,8 +312,8 @@ def _build_held_out_bins(
         is_test = np.isin(rows, split.test)
         if min(is_test.sum(), np.isin(rows, split.validation).sum()) < MIN_BIN_WORDS:
             return None
-        source = occurrence_sample.source_rows(word_ids[rows], occurrences, features)
-        source = downweight_adjacent(source, np.full(len(rows), occurrences), features)
+        source = occurrence_sample.source_rows(word_ids[rows], occurrences, feature_spec)
+        source = downweight_adjacent(source, np.full(len(rows), occurrences), feature_spec)
         return HeldOutBin(occurrences, rows, ~is_test, is_test, source)
 
     return list(filter(None, run_in_threads(build_bin, OCCURRENCE_BINS, threads)))

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from countbridge._bridge.model import EVIDENCE_KINDS, FittedMap
-from countbridge._bridge.phrases import build_entry_rows
+from countbridge._bridge.phrases import build_entry_contexts
 from countbridge._bridge.predict import predict
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.notebooks import summary_html
@@ -88,7 +88,7 @@ class BaseVectors:
             vectors = np.concatenate([pretrained.vectors, induced.vectors[is_new]])
         row_of_form = self._matching.rows(induced.words)
         zero_rows = np.flatnonzero(~self.has_vector)
-        forms = self._matching.forms(pretrained.words[row] for row in zero_rows)
+        forms = self._matching.normalize(pretrained.words[row] for row in zero_rows)
         for row, form in zip(zero_rows, forms, strict=True):
             if form in row_of_form:
                 induced_row = word_rows(induced).get(pretrained.words[row], row_of_form[form])
@@ -264,7 +264,9 @@ def _predict_words(
     fitted: FittedMap, tokens: Tokens, form_counts: Counter[str], words: Sequence[str], threads: int
 ) -> tuple[NDArray[np.float32], pd.DataFrame]:
     """Predict the words' vectors in batches, and return them with the table of diagnostics."""
-    entries = build_entry_rows(fitted, tokens, form_counts, fitted.matching.forms(words), threads)
+    entries = build_entry_contexts(
+        fitted, tokens, form_counts, fitted.matching.normalize(words), threads
+    )
     vectors = np.zeros((len(words), fitted.weights.shape[1]), np.float32)
     evidence_codes = np.zeros(len(words), np.int64)  # indices into EVIDENCE_KINDS
     expected_cosine = np.zeros(len(words))
@@ -340,7 +342,7 @@ def _add_case_variants(
     ]
     sources = {
         word: form if form in induced else base.word_for_form(form)
-        for word, form in zip(oov_words, fitted.matching.forms(oov_words), strict=True)
+        for word, form in zip(oov_words, fitted.matching.normalize(oov_words), strict=True)
         if form_counts[form] >= min_count and (form in induced or form in base.form_index)
     }
     if not sources:

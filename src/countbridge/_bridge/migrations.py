@@ -95,7 +95,7 @@ class _LegacyMap(FittedMap):
 
     def target_space(self) -> Space:
         """Predict vectors for the vocabulary, since a legacy map stores no target vectors."""
-        vocab = self.features.vocab
+        vocab = self.feature_spec.vocab
         prediction = predict(self.without_subwords(), vocab.words, self.source_rows, vocab.counts)
         return Space(
             vocab.words, prediction.vectors * prediction.evidence.context.any(axis=1, keepdims=True)

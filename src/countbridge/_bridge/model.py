@@ -100,7 +100,7 @@ def predict_from_contexts(
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
+class FeatureSpec:
     """The settings that turn a word's occurrences into its source row, the input to the map.
 
     A source row consists of three groups of columns, in this order:
@@ -243,16 +243,16 @@ class Calibrator(Protocol):
 class FittedMap:
     """The parameters of a map. `Bridge` wraps one, and a map folder stores one."""
 
-    features: Features
+    feature_spec: FeatureSpec
     weights: QuantizedMatrix  # (n_source_columns, n_dims): maps source rows to predictions
     subword_model: SubwordModel | None
     scale: TargetScale
     bins: list[BinScores]  # in increasing order of occurrences
-    # The source row of each word in `features.vocab`, as counted in the training corpus.
+    # The source row of each word in `feature_spec.vocab`, as counted in the training corpus.
     source_rows: sparse.csr_array
     # The next two fields describe the training corpus, so that new text is tokenised the same way.
     tokenized: bool  # whether it was already tokenised, and so was only split at white space
-    social: bool  # whether hashtags, mentions and emoji were kept as tokens
+    social_media_tokens: bool  # whether hashtags, mentions and emoji were kept as tokens
     matching: Matching
     known_forms: list[str]  # the forms of all words that have a target vector
     # A few of `known_forms`, and their unquantised vectors. They are used to check that the
@@ -275,7 +275,8 @@ class FittedMap:
 
     def text_spec(self, text: TextSpec) -> TextSpec:
         """Return `text` with the tokenisation options of the training corpus switched on."""
-        tokenized, social = text.tokenized or self.tokenized, text.social or self.social
+        tokenized = text.tokenized or self.tokenized
+        social = text.social or self.social_media_tokens
         return replace(text, tokenized=tokenized, social=social)
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge.features import build_source_rows, count_adjacent
-from countbridge._bridge.model import Features, FittedMap
+from countbridge._bridge.model import FeatureSpec, FittedMap
 from countbridge._counting.cooccurrence import IN_MEMORY_CHUNK_SIZE, count_chunks
 from countbridge._errors import warn
 from countbridge._text.tokens import LINE_END, Tokens
@@ -27,7 +27,7 @@ _Ids = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
-class EntryRows:
+class EntryContexts:
     """The source row and the number of occurrences of each entry.
 
     `subword_forms` gives the spelling to use for each entry's character n-grams. This is the
@@ -39,39 +39,41 @@ class EntryRows:
     subword_forms: list[str]
 
 
-def build_entry_rows(
+def build_entry_contexts(
     fitted: FittedMap,
     tokens: Tokens,
     counts: Counter[str],
     entries: Sequence[str],
     threads: int,
-) -> EntryRows:
+) -> EntryContexts:
     """Find each entry in the text and build its source row, pooling all of its variants.
 
     An entry that is itself a token of the text is matched literally, even if it contains a space,
     `|` or `*`.
     """
-    features = fitted.features
-    rows = _count_source_rows(features, tokens, entries, threads)
+    feature_spec = fitted.feature_spec
+    rows = _count_source_rows(feature_spec, tokens, entries, threads)
     occurrences = np.array([counts[entry] for entry in entries], np.int64)
     subword_forms = list(entries)
     variants_by_entry = {}
     for i, entry in enumerate(entries):
         if entry not in counts:
-            variants = expand_variants(entry, fitted.matching.folded, fitted.social, counts)
-            if variants != [(entry,)]:  # a plain word is its own only variant
+            variants = expand_variants(
+                entry, fitted.matching.ignore_case, fitted.social_media_tokens, counts
+            )
+            if variants != [(entry,)]:  # skip plain words, which expand only to themselves
                 variants_by_entry[i] = variants
     if not variants_by_entry:
-        return EntryRows(rows, occurrences, subword_forms)
+        return EntryContexts(rows, occurrences, subword_forms)
     # Represent each phrase or set of variants by a placeholder token. Build a small corpus with one
     # context window per match, and count the placeholders' contexts there.
     placeholders = [f"\n{i}" for i in variants_by_entry]  # no real token contains a newline
     finder = _PhraseFinder(tokens, [v for group in variants_by_entry.values() for v in group])
     lines = []
-    # One more type, "\n", masks the words that must not count as contexts.
+    # Also add a mask token, "\n", to replace the words that must not count as contexts.
     types, mask_id = [*tokens.types, "\n", *placeholders], len(tokens.types)
     for placeholder_id, (i, variants) in enumerate(variants_by_entry.items(), mask_id + 1):
-        windows = finder.windows(variants, placeholder_id, mask_id, features.context.window)
+        windows = finder.windows(variants, placeholder_id, mask_id, feature_spec.context.window)
         lines.append(windows.ravel())
         if expansion := describe_expansion(entries[i], variants, counts):
             warn(f"{entries[i]!r:.60} matches {expansion}")
@@ -82,11 +84,11 @@ def build_entry_rows(
     window_corpus = replace(
         tokens, types=types, ids=ids, counts=np.bincount(ids[ids >= 0], minlength=len(types))
     )
-    pooled_rows = _count_source_rows(features, window_corpus, placeholders, threads)
+    pooled_rows = _count_source_rows(feature_spec, window_corpus, placeholders, threads)
     all_rows = sparse.vstack([rows, pooled_rows], format="csr")
     row_of_entry = np.arange(len(entries))
     row_of_entry[list(variants_by_entry)] = len(entries) + np.arange(len(variants_by_entry))
-    return EntryRows(all_rows[row_of_entry], occurrences, subword_forms)
+    return EntryContexts(all_rows[row_of_entry], occurrences, subword_forms)
 
 
 class _PhraseFinder:
@@ -147,10 +149,10 @@ class _PhraseFinder:
 
 
 def _count_source_rows(
-    features: Features, tokens: Tokens, words: Sequence[str], threads: int
+    feature_spec: FeatureSpec, tokens: Tokens, words: Sequence[str], threads: int
 ) -> sparse.csr_array:
     """Count co-occurrences in chunks, keep only the rows of `words`, and return them weighted."""
-    context_vocab = features.vocab
+    context_vocab = feature_spec.vocab
     extra_words = [word for word in dict.fromkeys(words) if word not in context_vocab.index]
     vocab = Vocabulary(
         context_vocab.words + extra_words, np.pad(context_vocab.counts, (0, len(extra_words)))
@@ -158,7 +160,7 @@ def _count_source_rows(
     ids = np.array([vocab.index[word] for word in words], np.int64)
     unique_ids = np.unique(ids)
     counts = sparse.csr_array((len(unique_ids), len(context_vocab)), dtype=np.int64)
-    for chunk in count_chunks(tokens, vocab, features.context, threads, IN_MEMORY_CHUNK_SIZE):
+    for chunk in count_chunks(tokens, vocab, feature_spec.context, threads, IN_MEMORY_CHUNK_SIZE):
         kept_rows, start = [], 0
         for block in chunk:
             low, high = unique_ids.searchsorted([start, start + len(block.lengths)])
@@ -168,5 +170,5 @@ def _count_source_rows(
             start += len(block.lengths)
         counts = counts + sparse.vstack(kept_rows, format="csr")
     counts = counts[unique_ids.searchsorted(ids)]
-    adjacent_counts = [side[ids] for side in count_adjacent(tokens, vocab, features, threads)]
-    return build_source_rows(counts, adjacent_counts, ids, features)
+    adjacent_counts = [side[ids] for side in count_adjacent(tokens, vocab, feature_spec, threads)]
+    return build_source_rows(counts, adjacent_counts, ids, feature_spec)

@@ -65,7 +65,7 @@ def predict(
     occurrences: NDArray[np.int64],
 ) -> Prediction:
     """Predict each word's vector from its spelling and its row of weighted context counts."""
-    source = downweight_adjacent(context_counts, occurrences, fitted.features)
+    source = downweight_adjacent(context_counts, occurrences, fitted.feature_spec)
     context = predict_from_contexts(fitted.weights, fitted.offset, source)
     evidence = gather_evidence(context, occurrences, fitted.subword_model, words)
     interpolated_weights = interpolate_bins(fitted.bins, "spelling_weight", evidence.occurrences)

@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from countbridge._bridge.model import Features, FittedMap, QuantizedMatrix
+from countbridge._bridge.model import FeatureSpec, FittedMap, QuantizedMatrix
 from countbridge._text.vocabulary import Vocabulary
 
 MIN_STORED_COUNT = 5  # a rarer word may be a name or number from a single private sentence
 
 
-def zero_rare_word_counts(rows: sparse.csr_array, features: Features) -> None:
+def zero_rare_word_counts(rows: sparse.csr_array, feature_spec: FeatureSpec) -> None:
     """Zero the co-occurrence rows and columns of rare words, in place.
 
     The contexts of a rare word could reveal the sentences in which it occurred.
     """
-    is_rare = features.vocab.counts < MIN_STORED_COUNT
-    rows.data[is_rare[features.column_word_ids][rows.indices]] = 0
+    is_rare = feature_spec.vocab.counts < MIN_STORED_COUNT
+    rows.data[is_rare[feature_spec.column_word_ids][rows.indices]] = 0
     rows.data[np.repeat(is_rare, np.diff(rows.indptr))] = 0
     rows.eliminate_zeros()
 
@@ -28,21 +28,21 @@ def strip_rare_words(fitted: FittedMap) -> FittedMap:
     A rare word stays in the vocabulary only if it has a vector. This changes only maps that were
     saved by an earlier release.
     """
-    features, words_with_vectors = fitted.features, set(fitted.known_forms)
-    vocab, is_rare = features.vocab, features.vocab.counts < MIN_STORED_COUNT
+    feature_spec, words_with_vectors = fitted.feature_spec, set(fitted.known_forms)
+    vocab, is_rare = feature_spec.vocab, feature_spec.vocab.counts < MIN_STORED_COUNT
     kept = ~is_rare | np.array([word in words_with_vectors for word in vocab.words])
     # It is enough to check the rows: counts are symmetric, so an empty row means an empty column.
     if kept.all() and not np.diff(fitted.source_rows.indptr)[is_rare].any():
         return fitted
-    columns, word_ids = np.flatnonzero(kept[features.column_word_ids]), np.flatnonzero(kept)
-    features = replace(
-        features,
+    columns, word_ids = np.flatnonzero(kept[feature_spec.column_word_ids]), np.flatnonzero(kept)
+    feature_spec = replace(
+        feature_spec,
         vocab=Vocabulary([vocab.words[i] for i in word_ids], vocab.counts[word_ids]),
-        totals=features.totals[word_ids],
-        n_adjacent=int(kept[: features.n_adjacent].sum()),
+        totals=feature_spec.totals[word_ids],
+        n_adjacent=int(kept[: feature_spec.n_adjacent].sum()),
     )
     rows = fitted.source_rows[word_ids][:, columns].sorted_indices()
-    zero_rare_word_counts(rows, features)
+    zero_rare_word_counts(rows, feature_spec)
     values, scales = fitted.weights.values, fitted.weights.scales
     weights = QuantizedMatrix(values[columns], None if scales is None else scales[columns])
-    return replace(fitted, features=features, weights=weights, source_rows=rows)
+    return replace(fitted, feature_spec=feature_spec, weights=weights, source_rows=rows)

@@ -23,7 +23,7 @@ from countbridge._bridge.calibration import CALIBRATOR_SHAPE, N_SIGNALS, RidgeCa
 from countbridge._bridge.features import VALUE_LEVELS, nearest_levels
 from countbridge._bridge.model import (
     BinScores,
-    Features,
+    FeatureSpec,
     FittedMap,
     Offset,
     QuantizedMatrix,
@@ -88,27 +88,29 @@ class _Meta:
 def write_map(path: StrPath, fitted: FittedMap) -> None:
     """Write a map folder atomically, in the current format version."""
     fitted = strip_rare_words(fitted)
-    features, subword_model = fitted.features, fitted.subword_model
+    feature_spec, subword_model = fitted.feature_spec, fitted.subword_model
     calibrator = fitted.calibrator if isinstance(fitted.calibrator, RidgeCalibrator) else None
     header = _Header(
         fitted.weights.shape[1],
         fitted.scale.median_norm,
         fitted.tokenized,
-        fitted.matching.folded,
+        fitted.matching.ignore_case,
         subword_model is not None,
-        fitted.social,
+        fitted.social_media_tokens,
         calibrator is not None,
     )
-    layout = _Layout(features.n_adjacent) if features.n_adjacent else None
-    meta = _Meta(header, fitted.summary, features.context, features.weight, fitted.bins, layout)
+    layout = _Layout(feature_spec.n_adjacent) if feature_spec.n_adjacent else None
+    meta = _Meta(
+        header, fitted.summary, feature_spec.context, feature_spec.weight, fitted.bins, layout
+    )
     with write_folder(path, MAP) as folder:
         folder.meta.update(asdict(meta))
-        folder.json("contexts", features.vocab.words)
-        folder.array("counts", features.vocab.counts.astype(np.int64))
-        folder.array("totals", features.totals)
+        folder.json("contexts", feature_spec.vocab.words)
+        folder.array("counts", feature_spec.vocab.counts.astype(np.int64))
+        folder.array("totals", feature_spec.totals)
         _write_quantized(folder, "weights", fitted.weights)
         folder.array("centre", fitted.scale.centre)
-        _write_rows(folder, fitted.source_rows, features)
+        _write_rows(folder, fitted.source_rows, feature_spec)
         folder.json("known", fitted.known_forms)
         folder.json("anchors", fitted.anchors)
         folder.array("anchor_vectors", fitted.anchor_vectors)
@@ -139,20 +141,20 @@ def read_map(path: StrPath) -> FittedMap:
         _reject(folder, MANIFEST, str(error))
     if np.any(np.diff([-1, *(scores.occurrences for scores in meta.bands)]) <= 0):
         _reject(folder, MANIFEST, "its bins are out of order")
-    header, n_dims, features = meta.map, meta.map.dimensions, _read_features(folder, meta)
+    header, n_dims, feature_spec = meta.map, meta.map.dimensions, _read_feature_spec(folder, meta)
     anchors, target_words = _read_words(folder, "anchors"), _read_words(folder, "old_words")
     centre = _read_array(folder, "centre", "f4", n_dims)
     if np.linalg.norm(centre) > 1.001:
         _reject(folder, "centre.npy", "its norm is greater than 1")
     fitted = FittedMap(
-        features=features,
-        weights=_read_quantized(folder, "weights", len(features.column_word_ids), n_dims),
+        feature_spec=feature_spec,
+        weights=_read_quantized(folder, "weights", len(feature_spec.column_word_ids), n_dims),
         subword_model=_read_subword_model(folder, meta) if header.spelling else None,
         scale=TargetScale(centre, header.length),
         bins=meta.bands,
-        source_rows=_read_rows(folder, features),
+        source_rows=_read_rows(folder, feature_spec),
         tokenized=header.tokenized,
-        social=header.social,
+        social_media_tokens=header.social,
         matching=Matching(header.folded),
         known_forms=_read_words(folder, "known"),
         anchors=anchors,
@@ -166,7 +168,7 @@ def read_map(path: StrPath) -> FittedMap:
     return migrations.restore_legacy_calibration(fitted, folder)
 
 
-def _read_features(folder: FolderReader, meta: _Meta) -> Features:
+def _read_feature_spec(folder: FolderReader, meta: _Meta) -> FeatureSpec:
     words = _read_words(folder, "contexts")
     vocab = Vocabulary(words, _read_array(folder, "counts", "i8", len(words)))
     totals = _read_array(folder, "totals", "f8", len(words))
@@ -177,7 +179,7 @@ def _read_features(folder: FolderReader, meta: _Meta) -> Features:
     n_adjacent = meta.layout.adjacent if meta.layout else 0
     if n_adjacent > len(words) or (n_adjacent and meta.weight):
         _reject(folder, MANIFEST, "its `layout` conflicts with its `weight` or with contexts.json")
-    return Features(vocab, totals, meta.context, meta.weight, n_adjacent)
+    return FeatureSpec(vocab, totals, meta.context, meta.weight, n_adjacent)
 
 
 def _read_offset(folder: FolderReader, n_dims: int) -> Offset:
@@ -253,11 +255,11 @@ def _reject(folder: FolderReader, file: str, cause: str) -> NoReturn:
     )
 
 
-def _write_rows(folder: FolderWriter, rows: sparse.csr_array, features: Features) -> None:
+def _write_rows(folder: FolderWriter, rows: sparse.csr_array, feature_spec: FeatureSpec) -> None:
     """Write the source rows, the largest part of a map. Column indices must be sorted.
 
-    If `features.n_adjacent` is positive, as with `fit(recipe="best")`, the rows are compressed to
-    about 18 bits per non-zero entry:
+    If `feature_spec.n_adjacent` is positive, as with `fit(recipe="best")`, the rows are compressed
+    to about 18 bits per non-zero entry:
 
     - `row_values` has the quantised value, in 8 bits.
     - `row_columns` has the low 8 bits of the column index.
@@ -265,11 +267,11 @@ def _write_rows(folder: FolderWriter, rows: sparse.csr_array, features: Features
       into buckets of 256 columns. A bucket is written as a 1 bit per entry, followed by a 0 bit.
     """
     folder.array("row_starts", rows.indptr.astype(np.int64))
-    folder.array("row_columns", rows.indices.astype(_column_dtype(features), copy=False))
-    if not features.n_adjacent:
+    folder.array("row_columns", rows.indices.astype(_column_dtype(feature_spec), copy=False))
+    if not feature_spec.n_adjacent:
         folder.array("row_values", rows.data)
         return
-    n_buckets, levels, bits = _count_buckets(features), [], []
+    n_buckets, levels, bits = _count_buckets(feature_spec), [], []
     for _, block in row_blocks(rows, _BATCH_ENTRIES):
         levels.append(nearest_levels(block.data))
         bits.append(np.zeros(block.nnz + block.shape[0] * n_buckets, bool))
@@ -279,19 +281,19 @@ def _write_rows(folder: FolderWriter, rows: sparse.csr_array, features: Features
     folder.array("row_runs", np.packbits(np.concatenate(bits)))
 
 
-def _read_rows(folder: FolderReader, features: Features) -> sparse.csr_array:
+def _read_rows(folder: FolderReader, feature_spec: FeatureSpec) -> sparse.csr_array:
     """Read the source row of each context word."""
-    shape = len(features.vocab), len(features.column_word_ids)
+    shape = len(feature_spec.vocab), len(feature_spec.column_word_ids)
     indptr = _read_array(folder, "row_starts", "i8", shape[0] + 1)
     if indptr[0] != 0 or np.any(np.diff(indptr) < 0):
         _reject(folder, "row_starts.npy", "its rows are out of order")
     nnz = int(indptr[-1])
     index_dtype = np.int32 if nnz < 2**31 else np.int64
-    columns = _read_array(folder, "row_columns", _column_dtype(features), nnz)
+    columns = _read_array(folder, "row_columns", _column_dtype(feature_spec), nnz)
     columns = columns.astype(index_dtype, copy=False)
-    values = _read_array(folder, "row_values", "u1" if features.n_adjacent else "f4", nnz)
-    if features.n_adjacent:
-        _decode_high_bits(folder, columns, indptr, _count_buckets(features))
+    values = _read_array(folder, "row_values", "u1" if feature_spec.n_adjacent else "f4", nnz)
+    if feature_spec.n_adjacent:
+        _decode_high_bits(folder, columns, indptr, _count_buckets(feature_spec))
         values = VALUE_LEVELS[values]
     if columns.min(initial=0) < 0 or columns.max(initial=0) >= shape[1]:
         _reject(folder, "row_columns.npy", "a column is out of range")
@@ -322,11 +324,11 @@ def _first_bucket_positions(indptr: NDArray[Any], n_buckets: int) -> NDArray[np.
     )
 
 
-def _count_buckets(features: Features) -> int:
-    return -(-len(features.column_word_ids) // _BUCKET_SIZE)
+def _count_buckets(feature_spec: FeatureSpec) -> int:
+    return -(-len(feature_spec.column_word_ids) // _BUCKET_SIZE)
 
 
-def _column_dtype(features: Features) -> str:
-    if features.n_adjacent:
+def _column_dtype(feature_spec: FeatureSpec) -> str:
+    if feature_spec.n_adjacent:
         return "u1"
-    return "u2" if len(features.vocab) <= 2**16 else "i4"
+    return "u2" if len(feature_spec.vocab) <= 2**16 else "i4"

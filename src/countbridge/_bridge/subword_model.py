@@ -1,7 +1,7 @@
 """The subword model, which predicts a word's vector from its spelling.
 
 The model is a ridge regression on the tf-idf values of the word's character n-grams. Each
-prediction comes with *signals*: numbers from which the calibrator later estimates its reliability.
+prediction comes with *signals*: features that are later used to estimate how reliable it is.
 """
 
 from bisect import bisect
@@ -107,12 +107,13 @@ def predict_from_subwords(
 def _affix_signals(word: str, sorted_words: list[str], known_words: set[str]) -> list[float]:
     """Measure how much of a word overlaps with known words.
 
-    Returns four lengths, each as a fraction of the word's length:
+    Returns four signals. The first three are these lengths, as fractions of the word's length:
 
     - its longest prefix that is a known word;
     - its longest suffix that is a known word;
-    - the longest prefix that it shares with a known word;
-    - a single character, so that this signal reflects the word's length alone.
+    - the longest prefix that it shares with a known word.
+
+    The fourth signal is 1 / len(word).
     """
     lengths = range(_MIN_AFFIX_LENGTH, min(len(word), _MAX_AFFIX_LENGTH) + 1)
     prefix_length = max((length for length in lengths if word[:length] in known_words), default=0)
@@ -148,7 +149,8 @@ def _unique_columns(rows: sparse.csr_array) -> tuple[NDArray[np.intp], NDArray[n
     # Give each row a random number. A column's fingerprint is the sum over its non-zero rows.
     fingerprints = np.random.default_rng(0).random(rows.shape[0]) @ (rows > 0)
     _, first_columns, groups = np.unique(fingerprints, return_index=True, return_inverse=True)
-    # Keep the original order, so that the most frequent n-grams stay close together in the cache.
+    # Keep the original order, so that the most frequent n-grams stay adjacent in memory, for CPU
+    # cache locality.
     return np.sort(first_columns), np.argsort(np.argsort(first_columns))[groups].astype(np.int32)
 
 

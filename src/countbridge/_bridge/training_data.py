@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._bridge.model import BinScores, Features, TargetScale, rescale
+from countbridge._bridge.model import BinScores, FeatureSpec, TargetScale, rescale
 from countbridge._bridge.privacy import MIN_STORED_COUNT
 from countbridge._errors import CountbridgeError
 from countbridge._native.matrices import row_norms, unit_rows
@@ -87,7 +87,7 @@ def choose_rare_words(
     often proper names, so names and other words are sampled as two groups with equal size limits.
     """
     ids = rng.permutation(
-        [i for i in np.flatnonzero(is_candidate) if vocab.words[i] in overlap.row_of]
+        [i for i in np.flatnonzero(is_candidate) if vocab.words[i] in overlap.row_by_form]
     )
     is_name = np.array([overlap.is_name(vocab.words[i]) for i in ids], bool)
     groups = [group[:_MAX_RARE_WORDS_PER_GROUP] for group in (ids[is_name], ids[~is_name])]
@@ -154,7 +154,7 @@ class TrainingData:
     """
 
     overlap: Overlap
-    features: Features
+    feature_spec: FeatureSpec
     source: sparse.csr_array  # the weighted context counts of every vocabulary word
     word_ids: NDArray[np.int64]  # vocabulary ids of the training, validation and test words
     split: Split

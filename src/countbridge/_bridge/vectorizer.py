@@ -13,7 +13,7 @@ from scipy import sparse
 
 from countbridge._bridge.api import Bridge
 from countbridge._bridge.induce import BaseVectors
-from countbridge._bridge.phrases import build_entry_rows
+from countbridge._bridge.phrases import build_entry_contexts
 from countbridge._bridge.predict import predict
 from countbridge._distill.api import StaticEncoder, load_encoder
 from countbridge._distill.stored import ENCODER
@@ -127,7 +127,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             self.encoder_ = load_encoder(self.vectors)
             return self
         else:
-            space, self.matching_ = as_space(self.vectors), Matching(folded=not self.tokenized)
+            space, self.matching_ = as_space(self.vectors), Matching(ignore_case=not self.tokenized)
         self.space_ = drop_zero_rows(space, display_name(self.vectors, "the vectors"))
         self.rows_ = self.matching_.rows(self.space_.words)
         if isinstance(self.vectors, Bridge):
@@ -236,10 +236,13 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         )
 
     def _tokenize(self, text: str) -> list[str]:
-        settings = self.vectors.fitted if isinstance(self.vectors, Bridge) else self
-        if self.tokenized or settings.tokenized:
-            return self.matching_.forms(text.split())
-        return tokenize(text, social=self.social or settings.social)
+        tokenized, social = self.tokenized, self.social
+        if isinstance(self.vectors, Bridge):
+            tokenized = tokenized or self.vectors.fitted.tokenized
+            social = social or self.vectors.fitted.social_media_tokens
+        if tokenized:
+            return self.matching_.normalize(text.split())
+        return tokenize(text, social=social)
 
     def _mean_vectors(self, strings: list[str]) -> Any:
         documents, space, row_of_word = list(map(self._tokenize, strings)), self.space_, self.rows_
@@ -280,7 +283,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         ids = np.fromiter(chain.from_iterable(lines), np.int32)
         type_counts = np.array([*counts.values()])
         tokens = Tokens(list(counts), type_counts, ids, np.zeros(0, DOCUMENT), [])
-        entries = build_entry_rows(fitted, tokens, counts, oov_tokens, threads=1)
+        entries = build_entry_contexts(fitted, tokens, counts, oov_tokens, threads=1)
         spellings = list(word_of_oov_token.values())
         prediction = predict(fitted, spellings, entries.rows, entries.occurrences)
         has_evidence = prediction.evidence.kinds > 0

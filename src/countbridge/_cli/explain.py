@@ -99,15 +99,15 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._bridge.api import build_explanation
     from countbridge._bridge.stored import read_map
 
-    suffix = Path(arguments.heatmap).suffix[1:].lower() if arguments.heatmap else "png"
-    if suffix not in ("png", "svg", "pdf"):
+    image_format = Path(arguments.heatmap).suffix[1:].lower() if arguments.heatmap else "png"
+    if image_format not in ("png", "svg", "pdf"):
         raise CountbridgeError(
             f"{arguments.heatmap}: the name of a heatmap must end in .png, .svg or .pdf"
         )
     if arguments.texts:
-        return _explain_texts(arguments, suffix)
+        return _explain_texts(arguments, image_format)
     if arguments.components is not None:
-        return _explain_components(arguments, suffix)
+        return _explain_components(arguments, image_format)
     query = {kind: value for kind in _HEADINGS if (value := getattr(arguments, kind)) is not None}
     corpus = resolve_corpus(arguments, [arguments.heatmap], arguments.map) or None
     explanation = build_explanation(
@@ -120,7 +120,7 @@ def run(arguments: argparse.Namespace) -> None:
         from countbridge._io.atomic import write_bytes
 
         image = draw_heatmap(
-            heading, explanation.labels, explanation.vectors, explanation.dimensions, suffix
+            heading, explanation.labels, explanation.vectors, explanation.dimensions, image_format
         )
         write_bytes(arguments.heatmap, image)
     print(
@@ -130,7 +130,7 @@ def run(arguments: argparse.Namespace) -> None:
     )
 
 
-def _explain_components(arguments: argparse.Namespace, suffix: str) -> None:
+def _explain_components(arguments: argparse.Namespace, image_format: str) -> None:
     import numpy as np
 
     from countbridge._bridge.api import load_map
@@ -156,7 +156,9 @@ def _explain_components(arguments: argparse.Namespace, suffix: str) -> None:
         )
         loadings = np.array([components.space[word] for word in words])
         title, order = "Top words of the first components", np.arange(loadings.shape[1])
-        write_bytes(arguments.heatmap, draw_heatmap(title, words, loadings, order, suffix, True))
+        write_bytes(
+            arguments.heatmap, draw_heatmap(title, words, loadings, order, image_format, True)
+        )
     tables = {"word": components.table} | (
         {} if components.contexts is None else {"context": components.contexts}
     )
@@ -172,7 +174,7 @@ def _explain_components(arguments: argparse.Namespace, suffix: str) -> None:
             print(f"     contexts: {escape_unprintable(listings['context'][component])}")
 
 
-def _explain_texts(arguments: argparse.Namespace, suffix: str) -> None:
+def _explain_texts(arguments: argparse.Namespace, image_format: str) -> None:
     from countbridge._distill.api import load_encoder
 
     encoder = load_encoder(arguments.map)
@@ -183,7 +185,8 @@ def _explain_texts(arguments: argparse.Namespace, suffix: str) -> None:
         from countbridge._report.style import render_figure
 
         write_bytes(
-            arguments.heatmap, render_figure(encoder.plot_explanation(*arguments.texts), suffix)
+            arguments.heatmap,
+            render_figure(encoder.plot_explanation(*arguments.texts), image_format),
         )
     if arguments.json:
         print(json.dumps({"cosine": cosine, "rows": top_pairs.to_dict("records")}))

@@ -129,7 +129,7 @@ def add_vector_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--vectors-words",
         metavar="FILE",
-        help="if the vector file contains only numbers, a file that lists its words, one per line",
+        help="word list (one word per line) for a vector file that contains only numbers",
     )
 
 
@@ -147,8 +147,9 @@ def resolve_corpus(
 ) -> list[Path]:
     """Return the corpus files, after checking that no output would overwrite an input.
 
-    `inputs` are the command's input paths other than the corpus. They are skipped if they lie in a
-    corpus folder, and so is any output vector file that an earlier run left there.
+    `inputs` are the command's input paths other than the corpus. When a corpus folder is listed,
+    these inputs are excluded from the corpus. Any of `outputs` that is a vector file from an
+    earlier run is excluded too.
     """
     from countbridge._spaces.vector_files import is_vector_file
 

@@ -330,7 +330,7 @@ def _copy_capitalised_vectors(
     `matching` is case-sensitive and nothing is copied.
     """
     index_by_spelling = matching.rows(target_words)
-    for i, spelling in enumerate(matching.forms(additions.words)):
+    for i, spelling in enumerate(matching.normalize(additions.words)):
         if spelling in index_by_spelling:
             additions.vectors[i] = target[target_words[index_by_spelling[spelling]]]
 

@@ -80,7 +80,7 @@ def fit_candidate_maps(
     L2-normalised rows of each matrix.
     """
     rotation = procrustes(_cross_product(source, target))
-    scale = rotation.scale(source @ rotation.left)
+    scale = rotation.optimal_scale(source @ rotation.left)
     yield "procrustes", LinearMap((scale * rotation.left @ rotation.right).astype(np.float32))
     yield "least squares", LinearMap(DirectRidge(source).solve(target, 0)[0])
     whitening_grid = list(product(_SHRINKAGES, _REWEIGHTING_POWERS, _DEWHITENING_POWERS))

@@ -125,7 +125,7 @@ def fit_scaled_procrustes(source: Any, target: Any) -> Predictor | None:
     def project(rows: Any) -> NDArray[Any]:
         return np.asarray(rows @ rotation.left - source_mean @ rotation.left)
 
-    scale = rotation.scale(project(source))
+    scale = rotation.optimal_scale(project(source))
     return lambda rows: np.asarray(scale * project(rows) @ rotation.right + target_mean, np.float32)
 
 

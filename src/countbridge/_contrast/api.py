@@ -448,10 +448,11 @@ def contrast(
             supplies the vectors it was fitted to. By default, vectors are trained on the corpus.
         control: One or more columns to control for.
         unit: The column that identifies independent units, such as the speaker. These are the
-            clusters for standard errors and permutations. Defaults to a column whose values repeat
-            and are nested in the groups, as speakers are in parties. Without such a column, each
-            document is a unit, but lines that may belong to one longer text are grouped into
-            blocks. Pass "line" if every row or line is independent.
+            clusters for standard errors and permutations. Defaults to a column in which each value
+            covers several documents from one group, as a speaker's speeches all come from one
+            party. Without such a column, each document is a unit, but lines that may belong to one
+            longer text are grouped into blocks. Pass "line" if every row or line is
+            independent.
         as_groups: Numeric columns to treat as categorical.
         as_number: Columns to treat as numeric, even if they hold only a few distinct integers.
         missing: Values to treat as missing, instead of NA and its usual spellings.
@@ -639,7 +640,7 @@ def _format_first_note(rows: pd.DataFrame) -> str:
 
 def _extend_note(embedded: EmbeddedCorpus, word: str, note: str) -> str:
     """Add to a row's note the word's variants, and any spellings merged into one group label."""
-    [form] = embedded.matching.forms([word])
+    [form] = embedded.matching.normalize([word])
     variant_list = describe_expansion(form, embedded.variants(word), embedded.counts)
     notes = filter(None, [note, variant_list and f"matches {variant_list}"])
     return embedded.append_merged_labels("; ".join(notes))

@@ -90,13 +90,13 @@ def _build_direction(corpus: EmbeddedCorpus, name: str) -> Direction:
 
     A phrase is looked up as a single entry, with its words joined by underscores.
     """
-    if "|" in name and corpus.matching.forms([name])[0] not in corpus.overlap.row_of:
+    if "|" in name and not corpus.has_vector(name):
         usable_variants = (
             variant for variant in name.split("|") if _build_direction(corpus, variant).vector.any()
         )
         name = "|".join(usable_variants) or name
-    variants, [form] = corpus.variants(name), corpus.matching.forms([name])
-    forms = [form] if form in corpus.overlap.row_of else ["_".join(variant) for variant in variants]
+    variants, [form] = corpus.variants(name), corpus.matching.normalize([name])
+    forms = [form] if corpus.has_vector(name) else ["_".join(variant) for variant in variants]
     vector = unit_rows(corpus.word_vectors(forms).sum(axis=0, keepdims=True))[0]
     return Direction(name, vector, len(corpus.embedder.concordance.find(variants)))
 

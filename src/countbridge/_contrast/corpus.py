@@ -112,6 +112,11 @@ class EmbeddedCorpus:
         columns = [*self.spec.by, *filter(None, [self.spec.within])]
         return "; ".join(filter(None, [note, *self.design.describe_merged_labels(columns)]))
 
+    def has_vector(self, word: str) -> bool:
+        """Return whether `word` itself has a vector, without expanding it into variants."""
+        [form] = self.matching.normalize([word])
+        return form in self.overlap.row_by_form
+
     def word_vectors(self, forms: list[str]) -> NDArray[np.float32]:
         """Return centred, L2-normalised word vectors, with zeros for a word that has no vector.
 
@@ -122,10 +127,12 @@ class EmbeddedCorpus:
 
     def variants(self, word: str) -> list[tuple[str, ...]]:
         """Expand a word, a phrase, `colour|color` or `immigr*` into matching token sequences."""
-        [form] = self.matching.forms([word])
+        [form] = self.matching.normalize([word])
         if form in self.counts:
             return [(form,)]
-        return expand_variants(form, self.matching.folded, self.documents.spec.social, self.counts)
+        return expand_variants(
+            form, self.matching.ignore_case, self.documents.spec.social, self.counts
+        )
 
     def find_occurrences(self, word: str) -> Occurrences:
         """Find a word's occurrences, except those that overlap an excluded phrase."""

@@ -2,7 +2,7 @@
 
 Each word is compared with the baseline, which is how much the corpus's common words typically
 differ between groups. A shaded band shows the range that holds 95% of their differences. In the
-tables, `ordinary` is the baseline, and `excess_q` is the q-value for exceeding it.
+tables, the column `ordinary` holds the baseline, and `excess_q` is the q-value for exceeding it.
 
 A *step* is a word's change from one period to the next. A *unit* is an independent source of text,
 such as a speaker. A *stratum* is one label of the `within` column, and a *cell* is one group within

@@ -5,8 +5,8 @@ The findings are sentences that summarise the result tables. Most of them compar
 typically differ between groups. A *step* is a word's change from one period to the next.
 
 In the tables, `q` is the q-value for any difference at all, and `excess_q` is the q-value for
-exceeding the baseline. `ordinary` is the baseline itself, and `change` ranks words by how much
-their meaning differs.
+exceeding the baseline. The column `ordinary` holds the baseline value, and `change` ranks words by
+how much their meaning differs.
 """
 
 from collections.abc import Iterable, Mapping
@@ -76,8 +76,9 @@ def describe_assumptions(corpus: EmbeddedCorpus) -> list[str]:
     design, metadata, sentences = corpus.design, corpus.documents.covariates.metadata, []
     if design.unit_column and not corpus.spec.unit:
         sentences.append(
-            f"The unit of analysis is {_quote(design.unit_column)}, because its values repeat and "
-            "are nested in the groups. Set the unit explicitly to override this."
+            f"The unit of analysis is {_quote(design.unit_column)}, because documents that share "
+            "a value in this column are nearly always in the same group. Set the unit explicitly "
+            "to override this."
         )
     if metadata:
         sentences.append(
@@ -88,7 +89,7 @@ def describe_assumptions(corpus: EmbeddedCorpus) -> list[str]:
     if n_duplicates := int(np.sum(~design.is_original)):
         sentences.append(
             f"{n_duplicates:,} of {len(design.unit_ids):,} documents are duplicates, and were "
-            "excluded. The table “copies” lists them."
+            "excluded. They are listed in the “copies” table."
         )
     return sentences
 
@@ -106,7 +107,7 @@ def select_featured_words(tables: Mapping[str, pd.DataFrame], top_rows: pd.DataF
 
 
 def rank_rows(table: pd.DataFrame, n_rows: int) -> pd.DataFrame:
-    """Return the top `n_rows` rows, ranked by whether they exceed the baseline, then `change`."""
+    """Return the top `n_rows` rows by `change`, putting those that exceed the baseline first."""
     ranked = table.sort_values("change", ascending=False, kind="stable")
     exceeds_baseline = ranked["excess_q"] <= FDR_LEVEL
     return pd.concat([ranked[exceeds_baseline], ranked[~exceeds_baseline]]).head(n_rows)
@@ -117,9 +118,9 @@ def summarise_baseline_test(table: pd.DataFrame) -> str:
     if table["ordinary"].isna().all():
         return "The corpus has too few common words to estimate a baseline for the differences."
     return (
-        f"{_format_test_result(table, 'excess_q', 'exceed the baseline')} The baseline is how "
-        "much the corpus's common words differ (an empirical null), since style alone changes the "
-        "contexts of every word."
+        f"{_format_test_result(table, 'excess_q', 'exceed the baseline')} Style alone changes the "
+        "contexts of every word. The baseline (an empirical null) is therefore how much common "
+        "words typically differ between the groups."
     )
 
 
@@ -194,18 +195,15 @@ def _summarise_interactions(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
             [term.name for term in design.terms if term.reference_stratum is not None]
         )
     ]
-    opening = "The difference by" if design.numeric_predictor is None else "The trend over"
+    opening = "the effect of" if design.numeric_predictor is None else "the trend over"
     words = rows.loc[rows["q"] <= FDR_LEVEL].sort_values("q", kind="stable")["word"].unique()
     main_effect = escape_unprintable(f"{opening} {spec.predictor_name}")
+    within = escape_unprintable(str(spec.within))
     if not len(words):
-        return (
-            f"{main_effect} does not depend significantly on "
-            f"{escape_unprintable(str(spec.within))} for any word."
-        )
+        return f"There is no word for which {main_effect} depends significantly on {within}."
     words_above_baseline = rows.loc[rows["excess_q"] <= FDR_LEVEL, "word"].unique()
     return (
-        f"{main_effect} depends on {escape_unprintable(str(spec.within))} for "
-        f"{_format_words(words)}. "
+        f"For {_format_words(words)}, {main_effect} depends on {within}. "
         f"This interaction exceeds the baseline for {_format_words(words_above_baseline)}."
     )
 
@@ -241,9 +239,9 @@ def _format_comparison(row: Any, column: str) -> str:
     q, reference_value = format_p_value(row["excess_q"]), row[column] - row["difference"]
     return (
         f"in {_quote(row['group'])} than in {_quote(row['reference'])}: its {column} is "
-        f"{format_fixed(row[column])} against {format_fixed(reference_value)}, whereas a typical "
-        f"common word would have moved to {format_fixed(reference_value + row['ordinary'])} "
-        f"(excess_q {q if q.startswith('<') else f'= {q}'})."
+        f"{format_fixed(row[column])}, compared with {format_fixed(reference_value)}. The "
+        f"difference is {format_fixed(row['difference'])}, and the baseline difference is "
+        f"{format_fixed(row['ordinary'])} (excess_q {q if q.startswith('<') else f'= {q}'})."
     )
 
 
@@ -328,12 +326,15 @@ def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[
         )
     if spec.axes:
         sentences.append(
-            f"A score on a semantic axis ({format_list(map(_quote, settings['axes']))}) is the "
-            "mean cosine between the occurrences' embeddings and the difference of the two poles' "
-            "mean vectors (An et al. 2018; Kozlowski et al. 2019)."
+            f"A semantic axis ({format_list(map(_quote, settings['axes']))}) is the difference "
+            "between the mean vectors of its two poles (An et al. 2018; Kozlowski et al. 2019). A "
+            "word's score is the mean cosine of its occurrences with that axis."
         )
     if settings["word sets"]:
-        sentences.append("A word set's value is the mean of its words' values (Garg et al. 2018).")
+        sentences.append(
+            "For a set of words, we report the mean cosine or score of the individual words (Garg "
+            "et al. 2018)."
+        )
     if spec.near or spec.axes:
         sentences.append(
             "Confidence intervals and t-tests for these cosines use cluster-robust standard "

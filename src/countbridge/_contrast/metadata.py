@@ -14,7 +14,7 @@ from countbridge._io.compression import (
     BLOCK_BYTES,
     Member,
     check_suffix_matches_content,
-    single_member,
+    iter_only_member,
 )
 from countbridge._io.frames import Frame, as_frame, is_frame, is_pandas, iter_rows, open_frame
 from countbridge._io.paths import anonymize_path, user_path
@@ -58,7 +58,7 @@ class MetadataTable:
             self._rows = [
                 parse_hive_partitions(member.name) | row
                 for path in (corpus_files([source]) if user_path(source).is_dir() else [source])
-                for member in single_member(path)
+                for member in iter_only_member(path)
                 for row in _read_file_rows(member, covariates, encoding)
             ]
         else:

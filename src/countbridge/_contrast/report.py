@@ -15,11 +15,11 @@ from countbridge._contrast.details import PASSAGE_COLUMNS
 from countbridge._contrast.figures import MAX_PANELS
 from countbridge._errors import escape_unprintable
 from countbridge._report.blocks import (
-    Answer,
     Block,
     Bullets,
     Chapter,
     Collapsible,
+    KeyResult,
     Notice,
     Paragraph,
     Picture,
@@ -116,14 +116,14 @@ def render_report(
     }
     if "steps" in tables:
         chapters["When does a word change?"] = [
-            Answer(findings.summarise_steps(tables["steps"])),
+            KeyResult(findings.summarise_steps(tables["steps"])),
             Paragraph(_STEPS_TEXT),
             *select_pictures("timeline"),
             *_step_blocks(findings.steps_above_baseline(tables["steps"])),
         ]
     if "similarity" in tables:
         chapters["Which concepts is a word similar to?"] = [
-            Answer(findings.summarise_similarity(tables["similarity"])),
+            KeyResult(findings.summarise_similarity(tables["similarity"])),
             Paragraph(_SIMILARITY_TEXT),
             *select_pictures("similarity"),
             _similarity_or_axis_table(
@@ -132,7 +132,7 @@ def render_report(
         ]
     if "axes" in tables:
         chapters["Where does a word lie on a semantic axis?"] = [
-            Answer(findings.summarise_axes(tables["axes"])),
+            KeyResult(findings.summarise_axes(tables["axes"])),
             Paragraph(_AXES_TEXT),
             *select_pictures("axes"),
             _similarity_or_axis_table("All axis scores", tables["axes"], "axis", "score"),
@@ -156,7 +156,7 @@ def _contrast_blocks(
     table: pd.DataFrame, top_rows: pd.DataFrame, pictures: list[Block]
 ) -> Iterator[Block]:
     """Yield the contents of the chapter "Which words differ?"."""
-    yield Answer(findings.summarise_baseline_test(table))
+    yield KeyResult(findings.summarise_baseline_test(table))
     if n_untested := table["p"].isna().sum():
         yield Notice(
             f"{n_untested:,} of {len(table):,} rows could not be tested. Their `note` says why."

@@ -1,4 +1,6 @@
-"""The table of contrasts: the effect of each term on each word, or the reason it is missing.
+"""The table of contrasts: the effect of each regression term on each word.
+
+If an effect cannot be estimated, the table has a note that says why.
 
 A term is a comparison of two groups, a linear trend or an interaction. A word's embeddings are
 regressed on the term, which gives a slope vector β. The effect is its squared norm Σβ², corrected
@@ -40,8 +42,8 @@ from countbridge._native.threads import WeightedSemaphore, run_in_threads
 from countbridge._stats.corrections import Z_95, benjamini_hochberg
 
 _MAX_DISTANCE = 4.0  # the squared distance between opposite vectors of length 1
-# Splitting a long text across blocks inflates the variance of β. This is the inflation to assume
-# for split texts when the blocks show no serial correlation.
+# A long text that spans several blocks inflates the variance of β. Assume this factor for such
+# texts even if no serial correlation is observed.
 _ASSUMED_INFLATION = 1.5
 
 COLUMNS = [
@@ -50,6 +52,9 @@ COLUMNS = [
 ]
 
 _PERMUTATIONS_FOR_SD = 63  # enough to estimate `null_sd`, but not a p-value
+_NOT_ESTIMABLE_NOTE = (
+    "not estimable: the predictor is collinear with the controls, or one unit determines the effect"
+)
 _TOO_FEW_BLOCKS_NOTE = (
     "not tested: occurs in too few blocks of text; if lines are independent, use line as the unit"
 )
@@ -112,9 +117,9 @@ def measure(
     The permutations depend only on the seed and the word, not on which other words are measured.
 
     If the units are blocks, the test allows for their serial correlation, which inflates the
-    variance. When the corpus appears to consist of long texts split into lines, one text may span
-    several blocks, and the observed correlation understates the inflation. The test then assumes a
-    larger inflation, up to `max_inflation`.
+    variance. If each document appears to be only a piece of a longer text, such as a line of a
+    book, that text may span several blocks. The observed correlation then understates the
+    inflation, so the test assumes a larger one, up to `max_inflation`.
 
     With `overwrite`, `word_means.means` may be modified in place.
     """
@@ -145,9 +150,7 @@ def measure(
         _rescale_trend(observations) if is_trend else observations, overwrite or not all_in_term
     )
     if not model.is_estimable:
-        return replace(
-            result, note="not estimable: the term varies in too few units, given any controls"
-        )
+        return replace(result, note=_NOT_ESTIMABLE_NOTE)
     effect, inflation = estimate_effect(model), 1.0
     if design.has_blocks:
         blocks, first_documents = np.unique(units, return_index=True)
@@ -353,7 +356,8 @@ def _measure_words(
     # rare words form a single task.
     rare_words = [word for word in words if corpus.counts[word] < _RARE_WORD_COUNT]
     tasks = [rare_words, *([word] for word in words if corpus.counts[word] >= _RARE_WORD_COUNT)]
-    with progress("measuring" if n_permutations else "testing", len(words), "word") as advance:
+    is_full_test = not n_permutations  # callers limit the permutations if they need no p-value
+    with progress("testing" if is_full_test else "measuring", len(words), "word") as advance:
         results = run_in_threads(lambda task: list(map(measure_word, task)), tasks, threads)
     by_word = dict(zip(chain(*tasks), chain(*results), strict=True))
     rows = chain.from_iterable(by_word[word] for word in words)
@@ -374,8 +378,8 @@ def _estimate_max_inflation(baseline: pd.DataFrame) -> float:
 
     As in genomic control (Devlin and Roeder 1999), each baseline word gives an inflation factor:
     the ratio of its Σβ² to its sampling noise. Only the most frequent baseline words are used,
-    because they have the least noise and so show inflation best. The median factor would be too low
-    a bound for words tied to a topic, which suffer more inflation, so the bound is its cube.
+    because they have the least noise and so show inflation best. Topic-specific words suffer more
+    inflation than the median word, so the bound is the cube of the median factor.
     """
     if len(baseline) < MIN_BASELINE_WORDS:
         return np.inf
@@ -399,8 +403,8 @@ def _change_scores(rows: pd.DataFrame, baseline: pd.DataFrame) -> _Floats:
         baseline["distance"].to_numpy() - median, baseline["null_sd"].to_numpy()
     )
     distance_scores = (rows["distance"] - median) / np.hypot(rows["null_sd"], between_sd)
-    # The APD can be high without any difference between groups, since occurrences also vary within
-    # a group. So give it less weight when the word's distance is measured imprecisely.
+    # The APD also reflects variation within a group, so it is weak evidence on its own. Weight it
+    # by the reliability of the distance between the group means.
     reliability = between_sd**2 / (between_sd**2 + rows["null_sd"] ** 2)
     return np.asarray(distance_scores + _APD_WEIGHT * reliability * _apd_scores(rows, baseline))
 
@@ -433,7 +437,8 @@ def _excess_over_baseline(rows: pd.DataFrame, median: float) -> tuple[_Floats, _
     """Return each row's excess after a cube-root transform of Σβ², and its standard error."""
     squared_norm = np.maximum(rows["distance"] + rows["noise"], _TINY)
     expected = np.maximum(median + rows["noise"], _TINY)
-    # A real effect adds variance in proportion to its size, which is taken to be `median`.
+    # The variance of the distance grows in proportion to the true effect. Under the empirical null,
+    # the true effect is `median`.
     effect_variance = (
         np.maximum(rows["variance"] - 2 * rows["null_sd"] ** 2, 0) * median / squared_norm
     )
@@ -445,8 +450,8 @@ def _between_word_sd(deviations: _Floats, standard_errors: _Floats) -> float:
     """Robustly estimate the between-word standard deviation, net of each word's sampling error.
 
     The model is deviation ~ Normal(0, sd² + standard_error²). Under it, half of all words have
-    |deviation| ≤ 0.6745 √(sd² + standard_error²). So solve that equation for each word's sd², and
-    take the median.
+    |deviation| ≤ 0.6745 √(sd² + standard_error²). So set the two sides equal, solve for sd² for
+    each word, and take the median.
     """
     variance_estimates = (deviations / _NORMAL_QUARTILE) ** 2 - standard_errors**2
     return float(np.sqrt(max(0, np.median(variance_estimates))))

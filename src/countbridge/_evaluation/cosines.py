@@ -48,8 +48,10 @@ class WordMatcher:
         """
         words = list(chain.from_iterable(items))
         # Look up each distinct word once, because analogy sets reuse a small vocabulary.
-        row_of = {word: self._find_row(word) for word in set(words)}
-        return np.fromiter(map(row_of.get, words), np.int64, len(words)).reshape(-1, words_per_item)
+        row_by_word = {word: self._find_row(word) for word in set(words)}
+        return np.fromiter(map(row_by_word.get, words), np.int64, len(words)).reshape(
+            -1, words_per_item
+        )
 
     def _find_row(self, word: str) -> int:
         # A phrase may be written as `ice cream` or `ice_cream`.

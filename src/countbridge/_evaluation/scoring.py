@@ -15,10 +15,10 @@ from countbridge._evaluation.benchmarks import Analogies, Benchmark, Category, R
 from countbridge._evaluation.cosines import OOV, CosineSimilarity, WordMatcher, covered_items
 from countbridge._evaluation.scores import BenchmarkScore
 from countbridge._native.threads import one_blas_thread, thread_count
-from countbridge._spaces.space import Space, finite_norms
+from countbridge._spaces.space import Space, require_finite
 from countbridge._stats.bootstrap import spearman
 
-# A difference of two word vectors (an offset) with a smaller squared norm is only rounding error.
+# An offset (a difference of two word vectors) counts as zero if its squared norm is below this.
 _MIN_SQUARED_OFFSET = 1e-12
 _RATING_DECIMALS = 12
 
@@ -52,7 +52,7 @@ def score_per_benchmark(
     epsilon: float = COSMUL_EPSILON,
 ) -> list[list[BenchmarkScore]]:
     """Score the space like `score_benchmarks`, but return a separate list for each benchmark."""
-    finite_norms(space, "the space")
+    require_finite(space, "the space")
     similarity = CosineSimilarity(space.vectors, normalise=cosine)
     matcher = WordMatcher(space.words)
     analogy_sets = [benchmark for benchmark in benchmarks if isinstance(benchmark, Analogies)]
@@ -171,14 +171,15 @@ def rate_pairs(
     offset_cosines = offset_dot_offset / np.outer(norms, norms)
     ratings = np.zeros(len(pairs))
     ratings[covered_indices] = offset_cosines[len(prototypes) :, : len(prototypes)].mean(axis=1)
-    return ratings.round(_RATING_DECIMALS)  # so that rounding error does not break ties
+    return ratings.round(_RATING_DECIMALS)  # keep tied ratings equal despite floating-point noise
 
 
 def maxdiff_accuracy(category: Category, ratings: NDArray[np.float64]) -> float:
     """Return the accuracy on the category's MaxDiff questions.
 
     Each question asks for the most and the least typical of four word pairs. The model answers
-    with its highest- and lowest-rated pairs. An answer is correct if no pair got more human votes.
+    with its highest- and lowest-rated pairs. An answer is correct if that pair got the most human
+    votes as the most (or least) typical. A tie for the most votes also counts.
     """
     choice_ratings = ratings[category.choices]
     questions = np.arange(len(choice_ratings))

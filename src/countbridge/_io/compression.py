@@ -140,7 +140,7 @@ def iter_members(
             yield from _unpack(file, guard, 0)
 
 
-def single_member(path: StrPath, advance: ProgressCallback = lambda _: None) -> Iterator[Member]:
+def iter_only_member(path: StrPath, advance: ProgressCallback = lambda _: None) -> Iterator[Member]:
     """Yield the single file inside `path`, which may be compressed or an archive.
 
     Raises unless there is exactly one file. Callers must exhaust the iterator, because a second
@@ -162,7 +162,7 @@ def single_member(path: StrPath, advance: ProgressCallback = lambda _: None) -> 
 
 def read_blocks(path: StrPath) -> Iterator[bytes]:
     """Yield the decompressed content of a single file in blocks of BLOCK_BYTES."""
-    for member in single_member(path):
+    for member in iter_only_member(path):
         yield from member.blocks(BLOCK_BYTES)
 
 

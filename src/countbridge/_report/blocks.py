@@ -12,7 +12,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Answer:
+class KeyResult:
     """A highlighted paragraph that answers the question in a chapter's title."""
 
     text: str
@@ -122,7 +122,7 @@ class SortableTable:
 
 Block = (
     Paragraph
-    | Answer
+    | KeyResult
     | Notice
     | Bullets
     | Table

@@ -43,7 +43,7 @@ def latex_file(name: str, tables: Sequence[Table]) -> str:
         latex_table(table, f"tab:{name}{number if number > 1 else ''}")
         for number, table in enumerate(tables, 1)
     )
-    return "\n".join(rendered_tables) or "% This table does not apply to this run.\n"
+    return "\n".join(rendered_tables) or "% This table is omitted from this run.\n"
 
 
 def latex_table(table: Table, label: str) -> str:

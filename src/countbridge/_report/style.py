@@ -27,7 +27,7 @@ DASHES = ("-", "--", ":", "-.")
 SEQUENTIAL = "cividis"
 DIVERGING = "RdBu_r"
 
-Images = dict[str, bytes]  # file suffix -> encoded figure
+Images = dict[str, bytes]  # image format -> encoded figure
 
 _MAX_LABEL_LENGTH = 28
 _RC_PARAMS: dict[Any, Any] = {
@@ -116,11 +116,11 @@ def series_style(index: int) -> dict[str, Any]:
     return {"color": colour, "marker": marker, "markerfacecolor": "white" if index % 2 else colour}
 
 
-def render_figure(figure: Figure, suffix: str) -> bytes:
+def render_figure(figure: Figure, image_format: str) -> bytes:
     """Render a figure as "png", "svg" or "pdf". The output is byte-for-byte reproducible."""
     metadata_without_date = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     content = io.BytesIO()
-    figure.savefig(content, format=suffix, metadata=metadata_without_date.get(suffix))
+    figure.savefig(content, format=image_format, metadata=metadata_without_date.get(image_format))
     return content.getvalue()
 
 
@@ -129,7 +129,9 @@ def render_formats(figure: Figure, other_formats: Sequence[str] = ("svg", "pdf")
     png = render_figure(figure, "png")
     # Reuse the PNG's layout, because computing a layout takes half of the rendering time.
     figure.set_layout_engine("none")
-    return {"png": png} | {suffix: render_figure(figure, suffix) for suffix in other_formats}
+    return {"png": png} | {
+        image_format: render_figure(figure, image_format) for image_format in other_formats
+    }
 
 
 def format_label(word: str) -> str:

@@ -68,8 +68,8 @@ class Nystrom:
             return rng.standard_normal((rows.stop - rows.start, rank), np.float32)
 
         self.factor = fill_blocks(sample_gaussian, (len(norms), rank), threads)
-        # Run two steps of subspace iteration on the normalised rows. The second step applies the
-        # scale twice, because it must also normalise the product with M that ended the first step.
+        # Run two steps of subspace iteration on the normalised rows. Each step ends by multiplying
+        # by the unscaled M. The second step squares the scale to make up for that.
         for exponent in 1, 2:
             probes = _scale_rows(self.factor, scale**exponent, threads)
             basis = orthonormalize(multiply(matrix.T, probes, threads), threads)
@@ -138,55 +138,65 @@ class RidgeSystem:
         """
         target_norms = row_norms(targets.T)
         unit_targets = as_tile(targets / np.where(target_norms > 0, target_norms, 1))
-        best = Iterate(
+        estimate = Iterate(
             aligned_zeros(self.matrix.shape[0], unit_targets.shape[1]),
             aligned_zeros(self.matrix.shape[1], unit_targets.shape[1]),
             unit_targets.copy() if self.dual else multiply(self.matrix, unit_targets, self.threads),
         )
         iterations, residual_norm = 0, np.inf
         while True:
-            iterations += self._run_cg(best, 0.9 * tolerance, max_iterations - iterations, advance)
+            iterations += self._run_cg(
+                estimate, 0.9 * tolerance, max_iterations - iterations, advance
+            )
             # The CG residual drifts in float32, so recompute the true residual and restart from it.
             if self.dual:
-                best.residual[:] = unit_targets - multiply(
-                    self.matrix, best.mapped_solution, self.threads
+                estimate.residual[:] = unit_targets - multiply(
+                    self.matrix, estimate.mapped_solution, self.threads
                 )
             else:
-                best.mapped_solution[:] = multiply(self.matrix.T, best.solution, self.threads)
-                best.residual[:] = multiply(
-                    self.matrix, unit_targets - best.mapped_solution, self.threads
+                estimate.mapped_solution[:] = multiply(
+                    self.matrix.T, estimate.solution, self.threads
                 )
-            best.residual[:] -= self.penalty * best.solution
-            preconditioned = None if self.dual else self.precondition(best.residual, self.threads)
+                estimate.residual[:] = multiply(
+                    self.matrix, unit_targets - estimate.mapped_solution, self.threads
+                )
+            estimate.residual[:] -= self.penalty * estimate.solution
+            preconditioned = (
+                None if self.dual else self.precondition(estimate.residual, self.threads)
+            )
             previous_norm = residual_norm
-            residual_norm = self._max_norm(best.residual, preconditioned)
+            residual_norm = self._max_norm(estimate.residual, preconditioned)
             if (
                 residual_norm <= tolerance
                 or iterations >= max_iterations
                 or not residual_norm < previous_norm / 2
             ):
-                padded_weights = best.mapped_solution if self.dual else best.solution
+                padded_weights = estimate.mapped_solution if self.dual else estimate.solution
                 weights = padded_weights[:, : len(target_norms)]
                 return weights * target_norms.astype(np.float32), residual_norm, iterations
 
     def _run_cg(
-        self, best: Iterate, tolerance: float, max_iterations: int, advance: Callable[[int], object]
+        self,
+        estimate: Iterate,
+        tolerance: float,
+        max_iterations: int,
+        advance: Callable[[int], object],
     ) -> int:
-        """Run CG on `best` in place, and return the number of iterations."""
+        """Improve `estimate` in place by CG, and return the number of iterations."""
         # In the primal form, every CG step lowers the ridge objective. In the dual form a step may
         # raise it, so stopping early could give a poor solution. The dual form therefore uses
-        # minimal residual smoothing: CG updates `current`, and `best` moves towards `current` by
-        # the amount that minimises the residual of `best`.
-        current = Iterate(*(array.copy() for array in best.arrays())) if self.dual else best
-        direction = np.zeros_like(best.residual)
-        product = np.zeros_like(best.residual)
+        # minimal residual smoothing: CG updates `current`, and `estimate` moves towards `current`
+        # by the amount that minimises the residual of `estimate`.
+        current = Iterate(*(array.copy() for array in estimate.arrays())) if self.dual else estimate
+        direction = np.zeros_like(estimate.residual)
+        product = np.zeros_like(estimate.residual)
         curvature = np.zeros(direction.shape[1])
         penalties = np.full(direction.shape[1], self.penalty, np.float32)
         for iteration in range(max_iterations):
-            if self.dual and self._max_norm(best.residual) <= tolerance:
+            if self.dual and self._max_norm(estimate.residual) <= tolerance:
                 return iteration
             preconditioned = self.precondition(current.residual, self.threads)
-            if not self.dual and self._max_norm(best.residual, preconditioned) <= tolerance:
+            if not self.dual and self._max_norm(estimate.residual, preconditioned) <= tolerance:
                 return iteration
             # Explicitly make the new direction conjugate to the previous one ("flexible CG").
             # Unlike the standard update, this tolerates rounding errors in the preconditioner.
@@ -206,11 +216,11 @@ class RidgeSystem:
             self._add_scaled(current.mapped_solution, step, mapped_direction)
             self._add_scaled(current.residual, -step, product)
             if self.dual:
-                difference = _subtract(best.residual, current.residual, self.threads)
+                difference = _subtract(estimate.residual, current.residual, self.threads)
                 smoothing = _safe_divide(
-                    self._dots(best.residual, difference), self._dots(difference, difference)
+                    self._dots(estimate.residual, difference), self._dots(difference, difference)
                 )
-                for smoothed, latest in zip(best.arrays(), current.arrays(), strict=True):
+                for smoothed, latest in zip(estimate.arrays(), current.arrays(), strict=True):
                     self._add_scaled(smoothed, smoothing, latest, interpolate=True)
             advance(1)
         return max_iterations

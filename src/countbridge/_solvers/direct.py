@@ -80,21 +80,21 @@ class DirectRidge:
 
     def _read_block(self, rows: slice) -> Any:
         block = self._tall[rows].astype(np.float64)
-        is_dense = (
+        should_densify = (
             is_sparse(block) and block.nnz > _DENSITY_THRESHOLD * block.shape[0] * block.shape[1]
         )
-        return block.toarray() if is_dense else block
+        return block.toarray() if should_densify else block
 
 
 class Rotation(NamedTuple):
-    """An orthogonal map, `left @ right`, kept in factored form because it may be very large."""
+    """An orthogonal map, R = `left @ right`, kept in factored form because it may be huge."""
 
     left: NDArray[Any]
     right: NDArray[Any]
-    inner_product: float  # inner product of the rotated source with the target
+    inner_product: float  # inner product of the rotated source SR with the target T
 
-    def scale(self, projected: NDArray[Any]) -> float:
-        """Return the least-squares scale of the rotated source, given `projected` = S @ left."""
+    def optimal_scale(self, projected: NDArray[Any]) -> float:
+        """Return the factor c that minimises ‖cSR − T‖, given `projected` = S @ left."""
         return self.inner_product / (float(np.sum(row_norms(projected) ** 2)) or 1)
 
 

@@ -49,11 +49,11 @@ _NORMALIZATIONS: tuple[tuple[Callable[[str], str], str], ...] = (
 class Matching:
     """The rule for matching corpus words to vectors: case-folded or exact."""
 
-    folded: bool
+    ignore_case: bool
 
-    def forms(self, words: Iterable[str]) -> list[str]:
+    def normalize(self, words: Iterable[str]) -> list[str]:
         """Return the form under which each word is matched."""
-        return list(map(normalize_word, words) if self.folded else words)
+        return list(map(normalize_word, words) if self.ignore_case else words)
 
     def rows(self, vector_words: Sequence[str]) -> dict[str, int]:
         """Map each form to a row of `vector_words`.
@@ -62,7 +62,7 @@ class Matching:
         otherwise the first word.
         """
         rows: dict[str, int] = {}
-        for row, form in enumerate(self.forms(vector_words)):
+        for row, form in enumerate(self.normalize(vector_words)):
             if form not in rows or form == vector_words[row]:
                 rows[form] = row
         return rows
@@ -79,18 +79,18 @@ class Overlap:
 
     counts: Counter[str]
     space: Space
-    row_of: dict[str, int]  # each form's row in `space`
+    row_by_form: dict[str, int]  # each form's row in `space`
     shared: list[str]  # sorted by decreasing corpus frequency
     matching: Matching
 
     @property
     def leading_forms(self) -> list[str]:
         """The forms in the space's first rows, whether or not they occur in the corpus."""
-        return list(islice(self.row_of, _MAX_LEADING_FORMS))
+        return list(islice(self.row_by_form, _MAX_LEADING_FORMS))
 
     def original_spelling(self, form: str) -> str:
         """Return the spelling that `form` has in the space."""
-        return self.space.words[self.row_of[form]]
+        return self.space.words[self.row_by_form[form]]
 
     def is_name(self, form: str) -> bool:
         """Return whether `form` is capitalised in the space, which suggests a proper name."""
@@ -98,7 +98,7 @@ class Overlap:
 
     def vectors(self, forms: list[str]) -> NDArray[np.float32]:
         """Return the vector of each form, or zeros if it has none."""
-        rows = np.array([self.row_of.get(form, -1) for form in forms], np.int64)
+        rows = np.array([self.row_by_form.get(form, -1) for form in forms], np.int64)
         vectors: NDArray[np.float32] = self.space.vectors[rows]
         vectors[rows < 0] = 0
         return vectors
@@ -117,23 +117,23 @@ def match_corpus(
     tokens, counts = to_matched_forms(tokens, matching)
     nonzero_rows = np.flatnonzero(norms).tolist()  # an all-zero row is a missing vector
     nonzero_words = [space.words[row] for row in nonzero_rows]
-    row_of = {form: nonzero_rows[i] for form, i in matching.rows(nonzero_words).items()}
+    row_by_form = {form: nonzero_rows[i] for form, i in matching.rows(nonzero_words).items()}
     corpus_forms = sorted(counts, key=lambda form: (-counts[form], form))
-    shared = [form for form in corpus_forms if form in row_of]
+    shared = [form for form in corpus_forms if form in row_by_form]
     corpus_vocab = NamedWords("the corpus", corpus_forms)
     require_overlap(len(shared), min_shared, corpus_vocab, NamedWords(vectors_name, space.words))
-    if 2 * len(shared) < min(len(counts), len(row_of)) and (
+    if 2 * len(shared) < min(len(counts), len(row_by_form)) and (
         cause := diagnose_spelling_mismatch(
-            2 * len(shared), corpus_vocab, NamedWords(vectors_name, list(row_of))
+            2 * len(shared), corpus_vocab, NamedWords(vectors_name, list(row_by_form))
         )
     ):
         warn(f"the corpus and {vectors_name} share only {len(shared):,} words; {cause}")
-    return tokens, Overlap(counts, space, row_of, shared, matching)
+    return tokens, Overlap(counts, space, row_by_form, shared, matching)
 
 
 def to_matched_forms(tokens: Tokens, matching: Matching) -> tuple[Tokens, Counter[str]]:
     """Replace each word type by its matched form. Return the new tokens and each form's count."""
-    forms = matching.forms(tokens.types)
+    forms = matching.normalize(tokens.types)
     counts: Counter[str] = Counter()
     for form, count in zip(forms, tokens.counts.tolist(), strict=True):
         counts[form] += count

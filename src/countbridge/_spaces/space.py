@@ -160,7 +160,7 @@ class Space:
             - Yamagiwa et al. (2023). Discovering universal geometry in embeddings with ICA. EMNLP.
         """
         require_int("top", top, 1)
-        finite_norms(self, "the space")
+        require_finite(self, "the space")
         return Components(self, fit_ica(self.vectors, n, seed), top)
 
     @classmethod
@@ -291,6 +291,11 @@ def finite_norms(space: Space, name: object) -> NDArray[np.float64]:
     return norms
 
 
+def require_finite(space: Space, name: object) -> None:
+    """Raise CountbridgeError if a vector contains nan or inf, calling the space `name`."""
+    finite_norms(space, name)
+
+
 def drop_zero_rows(space: Space, name: object) -> Space:
     """Drop all-zero vectors, which some programs use to mark out-of-vocabulary words."""
     rows = np.flatnonzero(finite_norms(space, name))
@@ -337,7 +342,7 @@ def find_neighbours(
         )
     if among is not None:
         space = _subspace(space, among, name)
-    finite_norms(space, name)
+    require_finite(space, name)
     [rows], [cosines] = nearest_rows(query_vector[None], space.vectors, top + 1)
     words = pd.Series([space.words[row] for row in rows], dtype=object)
     table = pd.DataFrame({"word": words, "cosine": cosines.astype(float)})

@@ -15,8 +15,8 @@ from countbridge._errors import CountbridgeError, require_encoding, warn
 from countbridge._io.compression import (
     BLOCK_BYTES,
     Member,
+    iter_only_member,
     read_blocks,
-    single_member,
     strip_compression_suffix,
     write_compressed,
 )
@@ -38,7 +38,7 @@ from countbridge._spaces.row_collector import (
     encoding_advice,
     quote_bytes,
 )
-from countbridge._spaces.space import Space, finite_norms
+from countbridge._spaces.space import Space, require_finite
 from countbridge._spaces.table_files import (
     csv_header,
     detect_table,
@@ -116,7 +116,8 @@ def read_vectors(
         return read_model_folder(file, spec)
     size = file.stat().st_size if file.is_file() else None
     with progress(f"reading {file.name}", size, "B") as advance:
-        [space] = (_read_member(file, member, spec) for member in single_member(file, advance))
+        # This yields once: the file itself, or the only file in an archive.
+        [space] = (_read_member(file, member, spec) for member in iter_only_member(file, advance))
     return space
 
 
@@ -249,7 +250,7 @@ def _check_writable(space: Space, file: Path, format: str) -> None:
             raise CountbridgeError(
                 f"{file}: the word {word!r:.60} must have 1 to {MAX_WORD_BYTES:,} bytes; remove it"
             )
-    finite_norms(space, file)
+    require_finite(space, file)
     if format == "glove" and (not space.words or space.words[0].startswith("\ufeff")):
         raise CountbridgeError(
             f"{file}: without a header, these vectors would be impossible to read back; "

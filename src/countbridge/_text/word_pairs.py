@@ -11,7 +11,7 @@ from countbridge._io.compression import (
     BLOCK_BYTES,
     Member,
     check_suffix_matches_content,
-    single_member,
+    iter_only_member,
 )
 from countbridge._io.paths import StrPath
 from countbridge._io.spreadsheets import MAX_TITLE_LINES, Cells, open_sheet, read_small_file_lines
@@ -43,7 +43,7 @@ class PairLayout:
 
 def read_pairs(path: StrPath, layout: PairLayout) -> tuple[list[Pair], bool]:
     """Return the pairs of a text file or a spreadsheet, and whether a header named the columns."""
-    [result] = (_read_member(member, layout) for member in single_member(path))
+    [result] = (_read_member(member, layout) for member in iter_only_member(path))
     return result
 
 

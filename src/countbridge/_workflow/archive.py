@@ -62,7 +62,7 @@ def check_same_corpus(
     previous, corpus = read_settings(results), inputs.corpora[config.corpus]
     if not previous:
         return
-    previous_path_hashes = {file.place for file in previous.corpus}
+    previous_path_hashes = {file.path_hash for file in previous.corpus}
     if previous_path_hashes & set(map(hash_path, corpus)):
         return
     if _sha256_list(previous.corpus) != _sha256_list(checksums.records(corpus)):

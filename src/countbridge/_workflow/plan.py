@@ -63,7 +63,7 @@ class Plan:
 
     @cached_property
     def train_specs(self) -> Mapping[str, TrainSpec]:
-        """The training specs of the Bollegala and Levy studies, keyed by their names in paths."""
+        """The Bollegala and Levy training specs, keyed by the model name used in output paths."""
         common_args = self.config.dimensions, self.config.window, self.seed
         bollegala_specs = {
             model: self.config.training.spec(model, *common_args) for model in get_args(Model)

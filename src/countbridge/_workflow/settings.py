@@ -25,11 +25,15 @@ SETTINGS_FILE = "settings.json"
 class InputFile:
     """The checksum of one input file."""
 
-    # A hash of the file's path. The path itself is not stored, because results may be published.
-    place: str
+    place: str  # the key in settings.json for `path_hash`
     sha256: str
     # The file's size, mtime and ctime. Its checksum is recomputed only if one of them changes.
     stamp: str = ""
+
+    @property
+    def path_hash(self) -> str:
+        """A hash of the file's path. The path is not stored, because results may be published."""
+        return self.place
 
 
 @dataclass(frozen=True)
@@ -74,8 +78,8 @@ class InputChecksums:
     def __init__(self, results: Path) -> None:
         settings = read_settings(results)
         files = settings.corpus + settings.other_files if settings else []
-        self._last_run_checksums = {file.place: file.sha256 for file in files}
-        self._cache = {(file.place, file.stamp): file.sha256 for file in files}
+        self._last_run_checksums = {file.path_hash: file.sha256 for file in files}
+        self._cache = {(file.path_hash, file.stamp): file.sha256 for file in files}
 
     def records(self, paths: Sequence[str]) -> list[InputFile]:
         """Return each file's checksum record, reading only files that may have changed."""

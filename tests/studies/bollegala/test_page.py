@@ -123,7 +123,7 @@ def test_special_words_are_escaped(report_folder, special_words):
 def test_non_english_corpus_reports_inapplicable_analyses(make_results, tmp_path):
     write_report(make_results(tmp_path, ["ppmi"], ["svd"], vocab_size=30, english=False), SETUP)
     text = read_page(tmp_path).text
-    assert (text.count("Table 3 does not apply"), text.count("figures do not apply")) == (1, 2)
+    assert (text.count("Table 3 is omitted"), text.count("figures could not be drawn")) == (1, 2)
     assert len(read_page(tmp_path).values("src")) == 3  # relative errors, Figure 1 and R²
     assert "nan" not in text.replace("provenance", "")
     claims = read_table(tmp_path / "tables/claims.tsv").set_index("id")
@@ -180,7 +180,7 @@ def test_report_builds_without_benchmarks_or_word_groups(make_results, tmp_path)
     run_script("claims", [], tables / "claims.tsv")
     write_report(tmp_path, replace(SETUP, group_figures=[]))
     text = read_page(tmp_path).text
-    assert (text.count("figures do not apply"), text.count("only 12 unseen words")) == (2, 1)
+    assert (text.count("figures could not be drawn"), text.count("only 12 unseen words")) == (2, 1)
     assert "nan" not in text.replace("provenance", "")
 
 

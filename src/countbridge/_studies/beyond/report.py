@@ -10,11 +10,11 @@ import math
 import pandas as pd
 
 from countbridge._report.blocks import (
-    Answer,
     Block,
     Chapter,
     Collapsible,
     Findings,
+    KeyResult,
     Paragraph,
     Picture,
     Section,
@@ -123,17 +123,17 @@ def beyond_report(frames: Frames) -> Report:
     )
     chapters: dict[str, list[Block]] = {
         "Do other maps beat the linear one?": [
-            Answer(" ".join(comparison_sentences)),
+            KeyResult(" ".join(comparison_sentences)),
             Paragraph(_METHODS_TEXT),
             Collapsible("R² of each map, by source and target", [paired_table, score_table]),
         ],
         "What makes a word hard to predict?": [
-            Answer(_describe_factors(frames)),
+            KeyResult(_describe_factors(frames)),
             Paragraph(_FACTORS_TEXT),
             Collapsible("Results by factor and by word", [factor_table, _word_table(frames)]),
         ],
         "Do our own claims about these maps hold?": [
-            Answer(summarise_verdicts(claims, "our")),
+            KeyResult(summarise_verdicts(claims, "our")),
             Paragraph(
                 "Each of the paper's open questions is restated here as a claim. Brackets show 95% "
                 f"confidence intervals. {seeds_note(claims)} Click a claim to see its evidence and "

@@ -176,7 +176,7 @@ def outlier_table(study: StudyTables) -> Table:
     )
 
 
-def sgd_vs_unit_table(study: StudyTables) -> Table:
+def sgd_vs_normalized_ridge_table(study: StudyTables) -> Table:
     """Format the paired comparison of SGD with ridge regression on L2-normalised rows."""
     rows = []
     for source, target in study.pairs:

@@ -13,12 +13,12 @@ from functools import partial
 import pandas as pd
 
 from countbridge._report.blocks import (
-    Answer,
     Block,
     Bullets,
     Chapter,
     Collapsible,
     Findings,
+    KeyResult,
     Notice,
     Paragraph,
     Picture,
@@ -111,7 +111,7 @@ def _draw_figures(study: StudyTables, settings: ReportSettings, processes: int) 
 def _build_tables(study: StudyTables, claims: pd.DataFrame) -> _Tables:
     """Build all tables, keyed by LaTeX file stem. Tables with no rows in this run are dropped."""
     verdict_table = Table(
-        "This run's verdict on each claim, whether made by Bollegala et al. (2017) or by us.",
+        "This run's verdicts on the claims of Bollegala et al. (2017), and on our own claims.",
         ("Claim", "Verdict", "With alternative solvers"),
         [
             (finding.claim, finding.verdict, " ".join(solver_disagreements(row)))
@@ -124,10 +124,10 @@ def _build_tables(study: StudyTables, claims: pd.DataFrame) -> _Tables:
         "table2_rmse": [layouts.rmse_table(study)],
         "table3_pos": [layouts.pos_table(study)],
         "coverage": [layouts.file_coverage_table(study)],
-        "further_pos": [layouts.pos_effect_size_table(study)],
+        "further_pos": [layouts.pos_effect_size_table(study)],  # on the extended test set
         "baselines": [layouts.baseline_table(study)],
         "outliers": [layouts.outlier_table(study)],
-        "unit_rows": [layouts.sgd_vs_unit_table(study)],
+        "unit_rows": [layouts.sgd_vs_normalized_ridge_table(study)],
         "paired_sources": [layouts.source_comparison_table(study)],
         "paired_methods": [layouts.method_comparison_table(study)],
         "polysemy": [layouts.polysemy_table(study)],
@@ -154,7 +154,8 @@ def _summary_blocks(
         ),
         Findings(claims_to_findings(claims)),
     )
-    # Claims are judged on the extended test set (labelled "further"), or else on the test set.
+    # Claims are judged on unseen words. These come from the extended test set (stored under the key
+    # "further"), or from the standard test set if the extended one is empty.
     n_unseen = study.corpus_stats["further"] or study.corpus_stats["test"]
     if n_unseen < _MIN_RELIABLE_TEST_SIZE:
         yield Notice(
@@ -188,7 +189,7 @@ def _word_blocks(study: StudyTables, figures: _Figures, tables: _Tables) -> Iter
     yield from tables["table3_pos"]
     if not tables["table3_pos"]:
         reason = study.wordnet_skip_reason or "no test word is in WordNet"
-        yield Notice(f"Table 3 does not apply: {reason}.")
+        yield Notice(f"Table 3 is omitted: {reason}.")
 
 
 def _benchmark_blocks(study: StudyTables, figures: _Figures) -> Iterator[Block]:
@@ -201,21 +202,23 @@ def _benchmark_blocks(study: StudyTables, figures: _Figures) -> Iterator[Block]:
     )
     if not curve_figures:
         yield Notice(
-            "These figures do not apply: they need LOG as a source and a vocabulary that covers "
-            "the paper's English benchmarks. Any scores that could be computed are in "
+            "These figures could not be drawn: they need LOG as a source and a vocabulary that "
+            "covers the paper's English benchmarks. Any scores that could be computed are in "
             "`tables/benchmarks.tsv`."
         )
     else:
-        yield from map(Answer, filter(None, [summaries.describe_similarity_scores(study)]))
+        yield from map(KeyResult, filter(None, [summaries.describe_similarity_scores(study)]))
         yield Paragraph(
             "A similarity score is the correlation between cosine similarities and human ratings. "
             "An analogy score is the fraction of questions answered correctly. In the paper, "
             "similarity scores reach those of the trained vectors after about 500 passes, while "
             "analogy scores mostly stay lower. The paper's scores are in-sample: the benchmark "
             "words are in the training set, so the map may memorise them. We therefore also fit a "
-            "map without the benchmark words. The dashed line is the score of the trained vectors. "
-            "Each shaded band is a 95% confidence interval for the paired difference between a "
-            "curve and that line. The last panel shows the prediction error."
+            "map without the benchmark words. Each curve is one map's score, and the dashed line "
+            "is the score of the trained vectors. The band around a curve is a 95% confidence "
+            "interval for the difference between the two, on the same benchmark items. The "
+            "difference is significant where the band excludes the dashed line. The last panel "
+            "shows the prediction error."
         )
     for _, name, kind, target in curve_figures:
         number = outputs.curve_figure_number(kind, target)
@@ -233,9 +236,9 @@ def _group_blocks(
 ) -> Iterator[Block]:
     if study.group_rows.empty:
         yield Notice(
-            "These figures do not apply. To draw them, define groups of related words from this "
-            "corpus under `groups` in the config. Then list the pairs of groups to compare under "
-            "`group_figures`."
+            "These figures could not be drawn. To get them, define groups of related words from "
+            "this corpus under `groups` in the config. Then list the pairs of groups to compare "
+            "under `group_figures`."
         )
         return
     yield Paragraph(
@@ -261,8 +264,9 @@ def _group_blocks(
         )
         yield Picture(
             figures[outputs.COMPONENT_FIGURE]["svg"],
-            "The same rows of C, projected onto the three independent components with the highest "
-            "mean loading for each group. Each component is labelled by its top words.",
+            "The same rows of C, projected onto independent components. For each group, we show "
+            "the three components with the highest mean loading. Each component is labelled by its "
+            "top words.",
         )
 
 

@@ -33,7 +33,7 @@ def read_target_vectors(words: list[str], file: StrPath) -> NDArray[np.float32]:
     space = drop_zero_rows(read_vectors(file), file)
     matching = choose_matching(words)
     row_by_form = matching.rows(space.words)  # a form is a spelling, possibly case-folded
-    rows = np.array([row_by_form.get(form, -1) for form in matching.forms(words)], np.int64)
+    rows = np.array([row_by_form.get(form, -1) for form in matching.normalize(words)], np.int64)
     shared_words = list(compress(words, rows >= 0))
     vocabularies = NamedWords("the corpus vocabulary", words), NamedWords(str(file), space.words)
     require_overlap(len(shared_words), MIN_SHARED_WORDS, *vocabularies)

@@ -10,13 +10,13 @@ from countbridge._config import LevyConfig
 from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_table
 from countbridge._report.blocks import (
-    Answer,
     Block,
     Bullets,
     Chapter,
     Collapsible,
     Finding,
     Findings,
+    KeyResult,
     Notice,
     Paragraph,
     Picture,
@@ -230,7 +230,7 @@ def _build_chapters(
     claims = frames["levy_claims"]
     chapters: dict[str, list[Block]] = {
         "Which hyperparameters matter?": [
-            Answer(" ".join(_describe_largest_effects(frames["levy_effects"]))),
+            KeyResult(" ".join(_describe_largest_effects(frames["levy_effects"]))),
             Paragraph("The tables and claims use the paper's abbreviations:"),
             Bullets(_HYPERPARAMETER_GLOSSARY),
             Collapsible(
@@ -240,7 +240,7 @@ def _build_chapters(
             *collapsible("SVD scores by eig", "levy_eig"),
         ],
         "Which method is best?": [
-            Answer(_describe_best_method(frames["levy_best"])),
+            KeyResult(_describe_best_method(frames["levy_best"])),
             Paragraph(
                 "Hyperparameters are tuned by two-fold cross-validation: they are selected on one "
                 "half of a benchmark and scored on the other. Similarity is scored by Spearman's "
@@ -254,16 +254,16 @@ def _build_chapters(
             ),
         ],
         "Does a larger corpus help?": [
-            Answer(_describe_corpus_size_effect(frames["levy_corpus"])),
+            KeyResult(_describe_corpus_size_effect(frames["levy_corpus"])),
             *collapsible("Scores by corpus size", "levy_corpus"),
         ],
         "Which counts predict trained vectors best?": [
-            Answer(_describe_best_source(frames["levy_maps"])),
+            KeyResult(_describe_best_source(frames["levy_maps"])),
             Paragraph(_describe_map_fitting(config)),
             *collapsible("Errors by source and target", "levy_sources", "levy_maps", "levy_shift"),
         ],
         "Do the authors' claims hold here?": [
-            Answer(summarise_verdicts(claims, "the authors'")),
+            KeyResult(summarise_verdicts(claims, "the authors'")),
             Paragraph(
                 "The values are differences in score, averaged over benchmarks, with 95% bootstrap "
                 "confidence intervals over benchmark items. A claim is unclear if its interval "

@@ -8,9 +8,9 @@ verdict on whether each claim holds.
 from collections.abc import Iterator, Sequence
 
 from countbridge._report.blocks import (
-    Answer,
     Block,
     Chapter,
+    KeyResult,
     Links,
     Notice,
     Paragraph,
@@ -154,7 +154,7 @@ def _describe_verdict_changes(tables: SweepTables) -> str:
 def _key_chapter(
     tables: SweepTables, key: str, keys: Sequence[str], picture: Picture
 ) -> Iterator[Block]:
-    yield Answer(_describe_effect(tables, key))
+    yield KeyResult(_describe_effect(tables, key))
     if key != keys[0]:  # the first key's figure is already in the summary
         yield picture
     values = tables.values(key)
@@ -164,7 +164,7 @@ def _key_chapter(
 
 
 def _verdict_chapter(tables: SweepTables) -> Iterator[Block]:
-    yield Answer(_describe_verdict_changes(tables))
+    yield KeyResult(_describe_verdict_changes(tables))
     yield Paragraph(
         "Each run judges the claims on its own unseen words, whether or not the other runs share "
         "them. The claims are explained in each run's report. A verdict is unclear if the evidence "
@@ -179,7 +179,7 @@ def _verdict_chapter(tables: SweepTables) -> Iterator[Block]:
 
 
 def _runs_chapter(tables: SweepTables, keys: Sequence[str]) -> Iterator[Block]:
-    yield Answer("Each run has its own report, tables and figures.")
+    yield KeyResult("Each run has its own report, tables and figures.")
     links = {}
     for run in tables.sweep_runs.to_dict("records"):
         settings = ", ".join(f"{key} {run[key]}" for key in keys)
