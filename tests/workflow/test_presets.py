@@ -88,6 +88,6 @@ def test_ecco_preset_reads_raw_books_without_duplicates(project):
 
 
 def test_documented_rule_graph_matches_default_run(project, pytestconfig):
-    svg = (pytestconfig.rootpath / "docs/explanation/images/rules.svg").read_text()
+    svg = (pytestconfig.rootpath / "docs/images/rules.svg").read_text()
     rules = re.findall(r'label = "(\w+)"', project.run("--rulegraph"))
     assert sorted(re.findall(r">(\w+)</text>", svg)) == sorted(rules)

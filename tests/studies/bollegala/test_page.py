@@ -125,7 +125,7 @@ def test_non_english_corpus_reports_inapplicable_analyses(make_results, tmp_path
     text = read_page(tmp_path).text
     assert (text.count("Table 3 is omitted"), text.count("figures could not be drawn")) == (1, 2)
     assert len(read_page(tmp_path).values("src")) == 3  # relative errors, Figure 1 and R²
-    assert "nan" not in text.replace("provenance", "")
+    assert "nan" not in text.lower().replace("provenance", "")
     claims = read_table(tmp_path / "tables/claims.tsv").set_index("id")
     others = claims.drop(["beats_rand", "beats_zero"])
     assert others["measured"].str.startswith("Does not apply").all()
@@ -181,7 +181,7 @@ def test_report_builds_without_benchmarks_or_word_groups(make_results, tmp_path)
     write_report(tmp_path, replace(SETUP, group_figures=[]))
     text = read_page(tmp_path).text
     assert (text.count("figures could not be drawn"), text.count("only 12 unseen words")) == (2, 1)
-    assert "nan" not in text.replace("provenance", "")
+    assert "nan" not in text.lower().replace("provenance", "")
 
 
 def test_figures_fit_journal_column_with_legible_fonts(report_folder):
