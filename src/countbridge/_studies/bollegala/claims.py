@@ -374,7 +374,7 @@ _WORD_CLAIMS = (
     ),
     Claim(
         "frequent_top_100",
-        "A frequent word is among the 100 nearest neighbours of its predicted vector",
+        "Frequent words are top-100 neighbours of their predicted vectors",
         f"With LOG as the source, training words among the {N_FREQUENT_WORDS:,} most frequent "
         f"(out of {VOCAB_SIZE:,}) rank in the top 100.",
         f"Take the training words in the most frequent {N_FREQUENT_WORDS / VOCAB_SIZE:.0%} of the "
