@@ -34,3 +34,19 @@ def test_cached_kernel_allocates_without_importing_compiler(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     outputs = [subprocess.check_output(command, env=env) for _ in range(2)]
     assert outputs == [b"3.0 True\n", b"3.0 False\n"]
+
+
+def test_concurrent_compilations_do_not_swap_cached_code(tmp_path):
+    """Two dispatchers stand for two processes that both found the cache empty."""
+    (tmp_path / "program.py").write_text(
+        "from countbridge._native.jit import kernel\n"
+        "def double(x): return 2 * x\n"
+        "first, second, later = (kernel()(double) for _ in range(3))\n"
+        "second._cache._cache_file._load_index = dict\n"
+        "save = first._cache._cache_file._save_data\n"
+        "first._cache._cache_file._save_data = lambda *entry: (second(0.25), save(*entry))\n"
+        "print(first(1), later(0.25), len(later.stats.cache_hits))\n"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    output = subprocess.check_output([sys.executable, tmp_path / "program.py"], env=env)
+    assert output == b"2 0.5 1\n"

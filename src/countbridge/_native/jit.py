@@ -1,20 +1,37 @@
 """The `kernel` decorator, which compiles with numba, and a random number generator for kernels."""
 
-import os
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+class _CacheFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """The files that cache one function: an index, and a code file for each signature."""
+
+    def save(self, key: Any, data: Any) -> None:
+        # numba numbers the code files from 1. Two processes that compile different signatures at
+        # once can pick the same number, and later calls then run the wrong code. So use a unique
+        # name, and add it to the index only after the file is complete.
+        name = self._data_name(uuid.uuid4().int >> 64)
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
+
+
 class _KernelCache(FunctionCache):  # type: ignore[misc]
-    """A numba function cache that loads faster, and does not fail on a full or unwritable disk."""
+    """A numba function cache that loads faster, and tolerates parallel jobs and a full disk."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        source_stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CacheFiles(self._cache_path, self._impl.filename_base, source_stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # The base method first imports the whole compiler, which slows down every short job.
@@ -23,13 +40,8 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
     def save_overload(self, *arguments: Any) -> None:
-        try:
+        with suppress(OSError):
             super().save_overload(*arguments)
-        except OSError:
-            # numba writes the cache index before the code. After a failed write, the new index may
-            # point to code compiled from older source, so remove the index.
-            with suppress(OSError):
-                os.remove(self._cache_file._index_path)
 
 
 def kernel(allocates: bool = True, **options: Any) -> Callable[[_Function], _Function]:
