@@ -28,9 +28,11 @@ class _CacheFiles(IndexDataCacheFile):  # type: ignore[misc]
 class _KernelCache(FunctionCache):  # type: ignore[misc]
     """A numba function cache that loads faster, and tolerates parallel jobs and a full disk."""
 
+    _cache_file: Any
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        source_stamp = self._impl.locator.get_source_stamp()
+        source_stamp = self._cache_file._source_stamp
         self._cache_file = _CacheFiles(self._cache_path, self._impl.filename_base, source_stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
