@@ -16,7 +16,8 @@ import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
 import countbridge as cb
-from countbridge._spaces.space import nearest_rows, neighbour_ranks, word_rows
+from countbridge._spaces.nearest import nearest_rows, neighbour_ranks
+from countbridge._spaces.space import word_rows
 
 N_HELD_OUT = 2000
 

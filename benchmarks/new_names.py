@@ -25,7 +25,7 @@ import countbridge as cb
 from countbridge._bridge.induce import Induced
 from countbridge._native.matrices import unit_rows
 from countbridge._spaces.matching import Matching
-from countbridge._spaces.space import nearest_rows, neighbour_ranks
+from countbridge._spaces.nearest import nearest_rows, neighbour_ranks
 
 TICKER = re.compile(r"\b([A-Z][a-z]+)(?: [A-Z][a-z]+)* (?:Inc|Corp|Co|Ltd)\.? <([A-Z]{2,5})>")
 

@@ -45,7 +45,7 @@ from countbridge._evaluation.scores import BenchmarkScore, compare_scores
 from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._native.matrices import unit_rows
 from countbridge._spaces.matching import Matching
-from countbridge._spaces.space import nearest_rows, neighbour_ranks
+from countbridge._spaces.nearest import nearest_rows, neighbour_ranks
 from countbridge._stats.bootstrap import resampled_means
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus

@@ -19,7 +19,7 @@ from countbridge._bridge.induce import induce
 from countbridge._bridge.spec import MapSpec
 from countbridge._native.matrices import unit_rows
 from countbridge._solvers.tuning import Problem, Split
-from countbridge._spaces.space import neighbour_ranks
+from countbridge._spaces.nearest import neighbour_ranks
 from countbridge._stats.bootstrap import resampled_means
 from countbridge._studies.beyond.linear import Predictions, WordFeatures, fit_predict_linear
 from countbridge._studies.beyond.local import add_frequency_correction, add_neighbourhood_correction

@@ -22,7 +22,7 @@ import numpy as np
 
 import countbridge as cb
 from countbridge._compare.csls import hubness, nearest_by_csls
-from countbridge._spaces.space import nearest_rows
+from countbridge._spaces.nearest import nearest_rows
 
 THREADS = 2
 NO_DROPOUT = ["--stochastic_initial", "1", "--stochastic_interval", "1", "--threshold", "1e-4"]

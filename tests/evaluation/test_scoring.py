@@ -27,7 +27,7 @@ from countbridge._evaluation.scoring import (
     rating_correlation,
     score_benchmarks,
 )
-from countbridge._spaces.space import neighbour_ranks
+from countbridge._spaces.nearest import neighbour_ranks
 
 
 def l2_normalise(matrix):

@@ -23,7 +23,8 @@ from countbridge._native.matrices import is_sparse, row_norms
 from countbridge._native.threads import thread_count
 from countbridge._options import option
 from countbridge._spaces.matching import to_matched_forms
-from countbridge._spaces.space import Space, nearest_rows, word_rows
+from countbridge._spaces.nearest import nearest_rows
+from countbridge._spaces.space import Space, word_rows
 from countbridge._text.tokens import Tokens
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from countbridge._solvers.exact import ExactSolver
 from countbridge._solvers.products import column_tiles
 from countbridge._solvers.tuning import Split
 from countbridge._spaces.matching import MIN_SHARED_WORDS, Overlap
-from countbridge._spaces.space import neighbour_ranks
+from countbridge._spaces.nearest import neighbour_ranks
 from countbridge._text.vocabulary import Vocabulary
 
 _MAX_CONTEXTS = 100_000

@@ -26,7 +26,8 @@ from countbridge._native.matrices import is_sparse, row_norms, unit_rows
 from countbridge._native.threads import batch_slices, one_blas_thread, thread_count
 from countbridge._options import check_keywords
 from countbridge._spaces.matching import Matching, NamedWords, choose_matching
-from countbridge._spaces.space import Space, nearest_rows, word_rows
+from countbridge._spaces.nearest import nearest_rows
+from countbridge._spaces.space import Space, word_rows
 from countbridge._spaces.vector_files import Vectors, as_space, display_name
 from countbridge._text.word_lists import as_word_list
 

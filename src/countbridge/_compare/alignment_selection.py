@@ -20,7 +20,7 @@ from countbridge._compare.alignment_maps import (
 from countbridge._compare.csls import hubness, hubness_sample
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_norms, unit_rows
-from countbridge._spaces.space import neighbour_ranks
+from countbridge._spaces.nearest import neighbour_ranks
 
 # The validation set and the test set each take this fraction of the paired source words, but no
 # more than `_MAX_HELD_OUT` words.

@@ -16,7 +16,8 @@ from countbridge._io.progress import track
 from countbridge._native.matrices import is_sparse, row_norms, to_dense
 from countbridge._native.threads import thread_count
 from countbridge._options import check_keywords
-from countbridge._spaces.space import Space, neighbour_ranks, word_rows
+from countbridge._spaces.nearest import neighbour_ranks
+from countbridge._spaces.space import Space, word_rows
 from countbridge._spaces.vector_files import as_space, display_name
 
 if TYPE_CHECKING:

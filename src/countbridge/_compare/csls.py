@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._native.matrices import row_norms
-from countbridge._spaces.space import nearest_rows
+from countbridge._spaces.nearest import nearest_rows
 
 _N_NEIGHBOURS = 10
 _SAMPLING_POOL_SIZE = 50_000  # sample only from the first rows, usually the most frequent words

@@ -22,7 +22,7 @@ import pandas as pd
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._solvers.linear_map import Fit
 from countbridge._solvers.tuning import Problem
-from countbridge._spaces.space import neighbour_ranks
+from countbridge._spaces.nearest import neighbour_ranks
 from countbridge._stats.bootstrap import Floats, percentile_interval, resampled_means
 from countbridge._stats.effects import bootstrap_subset_r2
 from countbridge._studies.beyond.linear import (

@@ -24,7 +24,7 @@ from countbridge._native.matrices import row_norms
 from countbridge._solvers.linear_map import Fit, LinearMap
 from countbridge._solvers.products import prepare_for_multiply
 from countbridge._solvers.tuning import SPLIT_NAMES
-from countbridge._spaces.space import neighbour_ranks
+from countbridge._spaces.nearest import neighbour_ranks
 from countbridge._stats.bootstrap import r2_interval, rmse_interval
 from countbridge._studies.bollegala.pair import PairProblem
 from countbridge._studies.bollegala.paper import Pair
