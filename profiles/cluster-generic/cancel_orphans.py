@@ -20,7 +20,7 @@ JOB_NAME_PATTERN = r"\S*[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 def slurm_executor_jobs() -> list[tuple[Scheduler, str]]:
-    """List the queued jobs that Snakemake's Slurm executor submitted from this folder."""
+    """List the unfinished jobs that Snakemake's Slurm executor submitted from this folder."""
     if not (JOBS_FOLDER.with_name("slurm_logs").is_dir() and shutil.which("squeue")):
         return []
     query = ["squeue", "--noheader", "--user", str(os.getuid()), "--format", "%i %j %Z"]

@@ -137,8 +137,8 @@ def _cube_root_excess(
     """
     rows = counts.astype(np.float32)
     row_nnz = np.diff(rows.indptr)
-    # An OOV word is not one of the map's context words, so its row cannot count the word itself. To
-    # make training words comparable, drop every word's co-occurrences with itself.
+    # A word's own column would leak its pretrained vector into its prediction. An OOV word has no
+    # such vector, so drop every word's co-occurrences with itself.
     rows.data[rows.indices == np.repeat(self_columns, row_nnz)] = 0
     expected = np.repeat(rows.sum(axis=1), row_nnz) * context_probs[rows.indices]
     rows.data = np.maximum(np.cbrt(rows.data) - np.cbrt(expected), 0)
