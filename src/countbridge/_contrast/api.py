@@ -319,7 +319,7 @@ class Contrast:
         Use them to find the neighbours of an embedding that `Contrast.vectors` returns.
 
         Returns:
-            A `Space` of the corpus's words that have a vector.
+            A `Space` of the corpus's words that have a vector, up to the 100,000 most frequent.
 
         Example:
             >>> len(result.space.neighbours(result.vectors("police")["home"], top=3))

@@ -165,8 +165,8 @@ def _next_overlaps_more(
 ) -> bool:
     """Test whether a span of tokens overlaps more with the next span than with a random span.
 
-    This is a sign test of IDF-weighted word overlap. A span is a document or a chunk, and is
-    compared only with spans that have the same label.
+    This is a sign test of word overlap, in which rarer words weigh more. A span is a document or a
+    chunk, and is compared only with spans that have the same label.
     """
     rng = np.random.default_rng(0)
     squared_idf = np.log(tokens.counts.sum() / np.maximum(tokens.counts, 1)) ** 2

@@ -148,8 +148,8 @@ class Concordance:
 class Embedder:
     """The fitted à la carte model.
 
-    `words` are the corpus words that have a vector, by descending count. `counts`, `vectors` and
-    `contributions` have one row for each.
+    `words` are the most frequent corpus words that have a vector, by descending count. `counts`,
+    `vectors` and `contributions` have one row for each.
     """
 
     concordance: Concordance

@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from countbridge._contrast.corpus import EmbeddedCorpus
+from countbridge._contrast.table import select_baseline_words
 from countbridge._errors import escape_unprintable
 from countbridge._report.formatting import format_fixed, format_list, format_p_value
 
@@ -306,7 +307,8 @@ def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[
         "HC2 standard errors that were clustered by unit.",
         "Each distance was tested against zero by a cluster-level permutation test (Winkler et al. "
         "2014), and against an empirical null distribution (Efron 2004) that was estimated from up "
-        "to 200 baseline words, sampled from the corpus's 2,000 most frequent words.",
+        f"to {len(select_baseline_words(corpus))} baseline words, sampled from the corpus's 2,000 "
+        "most frequent words.",
     ]
     if design.numeric_predictor is not None:
         sentences.append(

@@ -1,8 +1,7 @@
 """Parsing of a covariate as categorical or numeric. An ambiguous column is rejected.
 
 A covariate arrives as a column of strings, one per document. Its labels are the distinct strings,
-and variables called `names` hold them. `spec.by` lists the covariates to test, and the others are
-controlled for.
+and variables called `names` hold them. `spec.by` lists the covariates to test.
 """
 
 import re
