@@ -48,7 +48,11 @@ def evaluate(
 
     Similarity is scored by the Spearman correlation between cosine similarities and human ratings.
     Analogies are scored by accuracy, under both 3CosAdd and 3CosMul. Matching is case-insensitive,
-    and items with an out-of-vocabulary word are excluded.
+    and pairs or questions with an out-of-vocabulary word are excluded.
+
+    SemEval-2012 is scored by MaxDiff accuracy and Spearman correlation. Its items are relations. A
+    relation is covered if both words of at least one of its example pairs are in the vocabulary.
+    Within a relation, a pair with an out-of-vocabulary word is not excluded, but is rated 0.
 
     Args:
         vectors: A `Space` (dense or sparse), gensim `KeyedVectors`, or the path to a vector file.
@@ -62,9 +66,9 @@ def evaluate(
 
     Returns:
         A data frame with one row per `benchmark` and `metric`. `total` is the number of items, and
-        `covered` is the number whose words are all in the vocabulary. `score` is a Spearman
-        correlation (-1 to 1) or an accuracy (0 to 1) on the covered items. The score is NaN if the
-        benchmark is unavailable or no item is covered, and `note` then explains why.
+        `covered` is the number that could be scored. `score` is a Spearman correlation (-1 to 1) or
+        an accuracy (0 to 1) on the covered items. The score is NaN if the benchmark is unavailable
+        or no item is covered, and `note` then explains why.
 
     Raises:
         CountbridgeError: If a benchmark is unknown or malformed, if every requested benchmark is
@@ -120,7 +124,7 @@ def evaluate(
 def _no_coverage_note(benchmark: Benchmark, space: Space) -> str:
     """Return a note with example words of the benchmark and the space, to show how they differ."""
     oov_words = sorted(benchmark.words.difference(space.words))
-    typical_words = space.words[len(space) // 100 :]  # the first 1% is often punctuation
+    typical_words = space.words[len(space) // 100 :]  # the first words are often punctuation
     return (
         f"no item is covered; the benchmark has words such as {format_examples(oov_words)}, "
         f"but the vocabulary has words such as {format_examples(typical_words)}"

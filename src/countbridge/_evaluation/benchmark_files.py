@@ -279,7 +279,7 @@ def read_semeval(name: str, files: Sequence[Path]) -> Relations:
 def _read_category(
     name: str, prototypes: list[WordPair], votes_path: Path, ratings_path: Path
 ) -> Category:
-    """Read one category's gold ratings, and find the majority answers to its MaxDiff questions."""
+    """Read one category's gold ratings, and the top-voted answers to its MaxDiff questions."""
     gold = dict(_parse_lines(ratings_path, _parse_rating))
     pair_index = {pair_text: i for i, pair_text in enumerate(gold)}
 

@@ -1,4 +1,4 @@
-"""Locate benchmark files. Some ship with gensim, and the rest are downloaded to a data folder."""
+"""Locate benchmark files. Some ship with gensim; the rest are in the data folder or the cache."""
 
 from collections.abc import Iterable
 from importlib.util import find_spec
