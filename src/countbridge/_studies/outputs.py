@@ -1,8 +1,8 @@
 """Names of the tables and figures that the studies write, shared with the Snakemake rules.
 
-Constants without a study's prefix belong to the Bollegala study, or to all studies. The Bollegala
-study fits maps from count matrices (sources) to embeddings (targets). Its figures are numbered as
-in the paper, Bollegala et al. (2017).
+The Bollegala study's names come first, then those of the Levy study, the `beyond` study and the
+sweep. The Bollegala study fits maps from count matrices (sources) to embeddings (targets). Its
+figures are numbered as in the paper, Bollegala et al. (2017).
 """
 
 import re

@@ -199,8 +199,8 @@ def final_scores(
     `benchmark_metrics` lists the (benchmark, metric) combinations to keep. `setting` is one of:
 
     - "in_sample": the training set includes the benchmark words. Scores are taken after the last
-      epoch of SGD.
-    - "held_out": the training set excludes them. Scores are taken after the tuned number of epochs.
+      pass of SGD.
+    - "held_out": the training set excludes them. Scores are taken after the tuned number of passes.
     """
     scores = select_rows(benchmarks, source="log", setting=setting).dropna(subset="delta_low")
     if setting == "held_out":
