@@ -4,8 +4,8 @@ With several seeds, every seed (including the first) writes its tables to seeds/
 here write to the path variable <pooled>, which with several seeds is tables/. With one seed it is a
 dummy folder that no rule needs, so these rules never run.
 
-Each rule is named after a study's Snakemake target: `mapping` is the Bollegala study, `beyond` is
-its follow-up experiments, and `levy` is the Levy study.
+Each rule is named after its study: `mapping` is the Bollegala study, `beyond` is its follow-up, and
+`levy` is the Levy study.
 """
 
 from countbridge._studies.outputs import BEYOND_TABLES, LEVY_TABLES, BOLLEGALA_TABLES

@@ -132,8 +132,8 @@ class GloveTrainer:
         records = aligned_zeros(n_words, 2 * width + LANES)
         uniform = self._rng.random((n_words, self._dim), dtype=np.float32)
         records[self._slots, : self._dim] = (uniform - 0.5) / self._dim
-        # As in Stanford's code, vector accumulators start at 1 / learning_rate², and bias
-        # accumulators at 1.
+        # Vector accumulators start at 1 / learning_rate², and bias accumulators at 1. This gives
+        # the same steps as Stanford's code, which instead scales the vectors' gradients.
         records[:, width : 2 * width], records[:, 2 * width + 1] = self._learning_rate**-2, 1
         return records
 
