@@ -118,7 +118,7 @@ class ExactSolver:
             message = (
                 f"the exact solver has not converged: at l2 = {l2:g} its residual is "
                 f"{solution.residual:.2g} after {solution.iterations} iterations (tolerance "
-                f"{tolerance:g}); it converges faster with a larger L2 penalty or unit-norm rows"
+                f"{tolerance:g}); to converge faster, use a larger L2 penalty or unit-norm rows"
             )
             if must_converge:
                 raise CountbridgeError(f"{message}, or pass a larger {option('tolerance')}")

@@ -116,7 +116,7 @@ def open_for_appending(path: Path, format: VectorFormat | None) -> Iterator[Appe
 
 
 def _detect_format(path: Path, head: bytes) -> VectorFormat:
-    """Detect the file's format, and reject any variant that `write_vectors` cannot produce."""
+    """Detect the file's format, and reject any variant that appending cannot preserve."""
     with path.open("rb") as file:
         is_compressed = file.read(16) != head[:16]
     has_compression_suffix = strip_compression_suffix(path) != path

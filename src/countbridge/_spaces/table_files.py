@@ -32,7 +32,7 @@ from countbridge._spaces.word2vec_files import VALUE_PATTERN, check_not_truncate
 _QUOTED_WORD = re.compile(r'".+"\s')
 _WORD_COLUMN_NAMES = ("word", "words", "token", "term", "key", "name", "label", "lemma")
 # When a table with an unnamed index is read and saved again, pandas names the index "Unnamed: 0"
-# and R names it "...1".
+# and R's readr names it "...1".
 _INDEX_COLUMN_NAMES = ("", "id", "index", "unnamed: 0", "...1")
 _VALUES_PER_BATCH = 1 << 18
 

@@ -209,7 +209,7 @@ def _parse_blocks(file: Path, blocks: Iterator[bytes], spec: VectorSpec) -> Spac
 
 
 def _normalize_blocks(file: Path, blocks: Iterator[bytes]) -> tuple[Iterator[bytes], bool]:
-    """Transcode UTF-16 and UTF-32 to UTF-8, strip a byte-order mark, and convert CR to LF.
+    """Transcode UTF-16 and UTF-32 to UTF-8, strip a byte-order mark, and fix CR-only line ends.
 
     Returns the blocks (at least one), and whether they are known to be UTF-8. Blocks that were
     transcoded or had a byte-order mark are UTF-8, whatever encoding the user specified.
