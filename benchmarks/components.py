@@ -1,7 +1,7 @@
 """Measure the coherence and stability of independent components, compared with raw dimensions.
 
 The coherence of an axis is the mean pairwise cosine of its top ten words in a reference space:
-nltk_data's sample of the Google News vectors, centred. Words that the reference is missing are
+nltk_data's sample of the Google News vectors, centred. Words missing from the reference are
 skipped. A component is stable if a run with another seed has one that correlates with it at 0.9 or
 more. The spaces are SGNS and SVD, trained on the default corpus, and any passed with --vectors.
 """

@@ -1,4 +1,4 @@
-"""Check that `contrast` is robust to style, speakers and units that span groups.
+"""Check that `contrast`'s defaults are robust to style, speakers and units that span groups.
 
 Pass --un and --ecco to add two large corpora to those of nltk_data.
 """

@@ -1,9 +1,9 @@
 """Compare the time and memory of `countbridge contrast` with those of `countbridge count`.
 
 The default corpus is split into 100,000 documents, and the vectors are nltk_data's sample of Google
-News. The covariate `half` is random. The covariate `place` is the position in the corpus, so nearly
-every word differs, and the units are blocks. The larger corpus repeats each text ten times, with
-its words shuffled so that it is not detected as a duplicate.
+News. The covariate `half` is random. The covariate `place` separates the corpus's first half from
+its second, so nearly every word differs, and the units are blocks. The larger corpus repeats each
+text ten times, with its words shuffled so that it is not detected as a duplicate.
 
 The first job runs twice, because it may have to compile kernels. This script needs Linux.
 """

@@ -28,7 +28,7 @@ from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 
 N_EXTRA_WORDS, N_VALIDATION = 3000, 300
-# The same as in `fit`. Without whitening, least squares would trade MRR for cosine.
+# `fit` chooses between this and 0. Without whitening, least squares would trade MRR for cosine.
 WHITENING_POWER = 0.4
 
 

@@ -127,7 +127,7 @@ def test_extrapolated_p_value_is_close_and_conservative():
 
 
 @pytest.mark.parametrize("size", [3, 6])
-def test_p_value_is_bounded_by_number_of_permutations(size):
+def test_p_value_is_bounded_by_number_of_distinct_labellings(size):
     rng, x = np.random.default_rng(0), np.arange(2 * size) < size
     model = build_model(rng.normal(size=(2 * size, 10)) + 50 * x[:, None], x)
     test = permutation_test(model, estimate_effect(model), rng)

@@ -60,7 +60,7 @@ def test_ambiguous_unit_raises(run_contrast, speeches, make_column):
         lambda rows: rows.index,
     ],
 )
-def test_rows_are_units_without_a_nested_column(run_contrast, speeches, make_column):
+def test_rows_are_units_without_a_candidate_column(run_contrast, speeches, make_column):
     frame = speeches.assign(speaker=make_column(speeches))
     assert_frame_equal(run_contrast(frame).table, run_contrast(unit="line").table)
 

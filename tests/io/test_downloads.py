@@ -24,7 +24,7 @@ SHA256 = hashlib.sha256(BODY).hexdigest()
 
 @pytest.fixture
 def server(monkeypatch, tmp_path):
-    """Run a loopback server that sends its `replies` in order. None closes the connection."""
+    """Run a loopback server that sends its `replies` in order. A `None` reply hangs up."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):

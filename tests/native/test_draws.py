@@ -13,7 +13,7 @@ def test_splitmix_matches_published_outputs():
 
 
 def test_unit_permutations_and_sign_flips_are_uniform():
-    """Four rows are permuted. The last two form one unit, so their signs flip together."""
+    """The first four of six rows are permuted. The other two form a unit and flip sign together."""
     rows, x = np.empty((24_000, 6), np.float32), np.arange(6, dtype=np.float32)
     permute_units(x, 4, np.ones(6, np.float32), np.uint64(0), rows)
     orders, counts = np.unique(rows, axis=0, return_counts=True)

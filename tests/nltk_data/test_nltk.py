@@ -9,6 +9,7 @@ pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 
 def test_default_corpus_has_expected_checksum(nltk_project, tmp_path):
+    """The manual's figures were measured on exactly this corpus."""
     project = nltk_project.copy(tmp_path / "project", results=False)
     project.run("results/nltk/corpus.txt")
     corpus = project.folder / "results/nltk/corpus.txt"
