@@ -14,7 +14,8 @@ from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
-import run_countbridge as cb
+
+import countbridge as cb
 
 CONFIG = """\
 corpus: tiny.txt
