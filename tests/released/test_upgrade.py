@@ -30,7 +30,7 @@ def test_released_keys_rules_and_paths_are_accepted(project, surface, release_fo
     assert set(surface["rules"].split()) <= set(project.run("--list-rules").split())
     folders = [file.parent for file in project.results.rglob("meta.json")]
     files = [file for kind in ("tsv", "tex") for file in project.results.rglob(f"*.{kind}")]
-    # Removed in 0.3.0.
+    # Release 0.3.0 removed tuning/unit.tsv.
     files = [file for file in files if file.parts[-2:] != ("tuning", "unit.tsv")]
     targets = [path.relative_to(project.folder) for path in folders + files]
     maps = len(list(project.results.glob("pairs/*/*/map")))

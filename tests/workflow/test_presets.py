@@ -50,9 +50,8 @@ def test_paper_preset_fails_on_missing_benchmark(project, tmp_path):
 
 def test_text8_is_read_from_data_folder(project, tmp_path):
     env = os.environ | {"COUNTBRIDGE_DATA": str(tmp_path)}
-    assert (
-        project.planned_jobs(*preset("text8"), env=env)["tokenize"] == 1
-    )  # a dry run fetches nothing
+    # A dry run fetches nothing.
+    assert project.planned_jobs(*preset("text8"), env=env)["tokenize"] == 1
     assert "text8.zip" in project.run(*preset("text8"), env=env, succeeds=False)
     with zipfile.ZipFile(tmp_path / "text8.zip", "w") as archive:
         archive.writestr("text8", " ".join(small_text().split()))

@@ -165,11 +165,8 @@ def test_config_change_reruns_only_dependent_rules(study_copy):
     assert (jobs["tokenize"], jobs["vocabulary"], jobs["save_map"]) == (0, 1, 9)
 
     study_copy.configure(threads=2, counts={"memory": "1GB"})
-    assert set(study_copy.planned_jobs()) == {
-        "provenance",
-        "report",
-        "all",
-    }  # they record the config
+    # The provenance and the report record the config.
+    assert set(study_copy.planned_jobs()) == {"provenance", "report", "all"}
 
 
 @slow

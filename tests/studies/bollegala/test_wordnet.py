@@ -1,4 +1,4 @@
-"""WordNet error handling. Real lookups are tested in tests/workflow/test_nltk.py."""
+"""WordNet error handling. Real lookups are tested in tests/nltk_data/test_nltk.py."""
 
 import pytest
 
