@@ -1,4 +1,4 @@
-"""How the Python interface names options, reports unknown keywords and attributes warnings."""
+"""How the Python interface names options, reports wrong arguments and attributes warnings."""
 
 import inspect
 
@@ -73,3 +73,16 @@ def test_warning_points_at_the_callers_line(tmp_path):
     with pytest.warns(cb.CountbridgeWarning) as caught:
         cb.write_vectors(cb.Space(["new york"], [[1]]), tmp_path / "vectors.txt")
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        cb.train,
+        lambda space: cb.distill(space, embeddings=space.vectors),
+        lambda space: cb.contrast(space, by="party", words=["cat"]),
+    ],
+)
+def test_space_passed_as_the_corpus_raises(call):
+    with pytest.raises(cb.CountbridgeError, match=r"the corpus must be .* not a Space"):
+        call(cb.Space(["cat", "dog"], [[1, 0], [0, 1]]))

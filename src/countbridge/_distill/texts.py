@@ -22,6 +22,7 @@ from countbridge._io.frames import is_frame
 from countbridge._io.paths import user_path
 from countbridge._native.matrices import row_norms
 from countbridge._options import option
+from countbridge._spaces.space import Space
 from countbridge._text.corpus import open_corpus
 from countbridge._text.covariates import LINE, Covariates, Fields, column_position
 from countbridge._text.markup import remove_markup
@@ -194,7 +195,8 @@ def _read_corpus(
     corpus: Any, spec: TextSpec, column: str | None
 ) -> tuple[Texts, NDArray[np.float32]]:
     """Return all texts, and the embeddings in `column` (an empty array if it is None)."""
-    if isinstance(corpus, Iterable) and not (isinstance(corpus, str | dict) or is_frame(corpus)):
+    is_iterable = isinstance(corpus, Iterable) and not isinstance(corpus, str | dict | Space)
+    if is_iterable and not is_frame(corpus):
         corpus = _as_records(iter(corpus), spec.field or "text")
     with ScratchArray(np.float32, None) as embeddings:
         collector = _TextCollector(column, embeddings)

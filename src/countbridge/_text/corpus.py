@@ -78,8 +78,8 @@ def open_corpus(
         raise CountbridgeError(
             f"the corpus has several splits; choose one, such as corpus[{next(iter(corpus))!r:.40}]"
         )
-    # Mappings, file objects and unsupported kinds of table are iterable, but are not corpora.
-    is_unsupported = isinstance(corpus, Mapping) or {"read", "columns"}.intersection(dir(corpus))
+    # Mappings, file objects, other kinds of table and word vectors are iterable, but not corpora.
+    is_unsupported = isinstance(corpus, Mapping) or {"read", "columns", "vectors"} & {*dir(corpus)}
     if is_unsupported or not isinstance(corpus, os.PathLike | Iterable):
         raise CountbridgeError(
             "the corpus must be a path, a list of paths, a DataFrame, a dataset, or an iterable of "

@@ -164,8 +164,8 @@ def _merge_broken_words(tokens: Tokens, scratch_path: StrPath | None) -> Tokens:
 def tokenize(text: str, *, social: bool = False) -> list[str]:
     """Split a text into lower-case tokens, using the default tokeniser of every command.
 
-    Markup is removed and Unicode is normalised. Apostrophes and hyphens inside a word and decimal
-    separators inside a number are kept. All other punctuation is dropped.
+    Markup is removed and Unicode is normalised. Punctuation is dropped unless it joins the parts of
+    a word or a number, as in `don't`, `re-run` and `5,000`.
 
     Args:
         text: The text to tokenise. For a table column, use `frame["text"].map(cb.tokenize)`.
