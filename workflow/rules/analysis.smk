@@ -1,7 +1,7 @@
 """Rules that analyse words and word groups, and test the claims of Bollegala et al. (2017).
 
 `{run}` is one combination of settings in a parameter sweep. An input that is the same for several
-runs or seeds is built only once, and `shared(path)` finds that copy.
+runs or seeds is built only once, and `shared(path)` gives the path where it is built.
 
 A pair is one source (a count matrix) with one target (an embedding). `pair_paths(path)` is like
 `shared(path)`, but gives one path per pair.

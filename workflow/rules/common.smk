@@ -7,8 +7,8 @@ Paths are built from these parts:
     <results>   results/NAME, the results folder of this corpus
     {run}       the folder of one run, such as `runs/window-2/`. A run is one combination of the
                 values listed under the config key `sweep`. Without a sweep, this is empty.
-    {seed}      a seed's folder, such as `seeds/1/`. It is empty for the first seed. However, if
-                there are several seeds, even the first has a folder for its tables (see pool.smk).
+    {seed}      a seed's folder, such as `seeds/1/`. For the first seed it is empty, except in the
+                paths of tables when there are several seeds (see pool.smk).
     {source}    the counts that a map starts from: raw, log or ppmi
     {target}    the embedding that a map predicts: sgns, cbow, glove, svd, or an imported file
     {variant}   `in_sample` if the map is also fitted on the benchmark words, otherwise `held_out`
@@ -26,12 +26,12 @@ Follow these steps to add a rule that writes a table.
    names and order. If two numeric params swapped values, the rule would therefore not rerun. To
    prevent that, wrap every number except the seed in a dict: `{"columns": 8}`.
 4. Keep the param `version("tables")`, which puts the rule in the stage `tables`. A stage is a group
-   of rules that rerun when its version in src/countbridge/_workflow/stages.py is incremented. If
-   another rule passes your output's path to `shared()`, that path must match the `outputs` regex of
-   a stage in stages.py.
+   of rules with one version number, set in src/countbridge/_workflow/stages.py. Incrementing that
+   number makes the rules rerun. If another rule passes your output's path to `shared()`, that path
+   must match the `outputs` regex of a stage in stages.py.
 5. Add the table's name to BOLLEGALA_TABLES, the list of the Bollegala study's tables in
    src/countbridge/_studies/outputs.py. Add the rule to the `ruleorder` in pool.smk. `rule all` then
-   builds the table, and combines the seeds' versions of it into one table.
+   builds the table for each seed, and pools those tables into one.
 """
 
 import re

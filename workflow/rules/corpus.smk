@@ -5,7 +5,10 @@ therefore write to drafts/. `accept_corpus` replaces the previous tokens/ and vo
 those rules have succeeded.
 
 If the config key `corpus_share` is below 1, that fraction of the corpus is sampled at random into
-drafts/share. Sweep runs may use the same input file, and `shared(path)` finds it (see inputs.smk).
+drafts/share.
+
+An input that is the same for several runs of a sweep is built only once, and `shared(path)` gives
+the path where it is built (see inputs.smk).
 """
 
 corpus_tokens = branch(

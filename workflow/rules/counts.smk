@@ -1,7 +1,9 @@
 """Rules that count co-occurrences, and apply the raw, log or PPMI weighting to the counts.
 
 They write the counts to counts/, and the weighted matrices ("explicit" word vectors) to explicit/.
-Sweep runs or seeds may share an input file, and `shared(path)` finds it (see inputs.smk).
+
+An input that is the same for several seeds, or for several runs of a sweep, is built only once.
+`shared(path)` gives the path where it is built (see inputs.smk).
 """
 
 from countbridge._counting.spec import parse_size

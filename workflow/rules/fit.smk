@@ -14,9 +14,9 @@ parameter sweep (see inputs.smk).
 """
 
 
-# methods.json is an input of every rule whose algorithm changed in release 0.3.0. In an older
-# results folder the file is missing, so it is created and those rules rerun, even with
-# `--rerun-triggers mtime`. New rules do not need this input.
+# methods.json is a marker file that forces reruns. It is an input of every rule whose algorithm
+# changed in release 0.3.0. In an older results folder the file is missing, so it is created and
+# those rules rerun, even with `--rerun-triggers mtime`. New rules do not need this input.
 rule methods:
     output:
         "<results>/methods.json",
@@ -70,9 +70,9 @@ rule tune:
         "../scripts/tune.py"
 
 
-# The output `fit` holds C after the chosen number of SGD passes. The output `curve` holds that C,
-# plus a snapshot of C for each point of the learning curves (the paper's Figures 2 to 7). `curve`
-# is deleted once the snapshots are scored.
+# The output `fit` holds the map after the chosen number of SGD passes. The output `curve` holds
+# snapshots of the map: a copy of `fit`, and one for each point of the learning curves (Figures 2
+# to 7 of Bollegala et al.). The snapshots are deleted once they are scored.
 rule fit_sgd:
     input:
         source=source_path("<results>/{run}{seed}explicit/{context}/{weighting}"),

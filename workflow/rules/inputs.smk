@@ -9,10 +9,11 @@ from functools import partial
 def shared(path, **values):
     """Return an input function for a file that several sweep runs or seeds may share.
 
-    In `path`, `{run}` and `{seed}` stand for folders, one for each swept setting and one for the
-    seed. A folder is dropped if the file does not depend on it, according to stages.py. For
-    example, all values of `window` use the same vocabulary, and all seeds use the same counts
-    unless they are subsampled. For the first seed without a sweep, both placeholders are empty.
+    In `path`, `{run}` expands to one nested folder per swept setting, and `{seed}` to the seed's
+    folder. A folder is dropped if, according to stages.py, the file does not depend on that setting
+    or on the seed. For example, all values of `window` use the same vocabulary, and all seeds use
+    the same counts unless frequent words are subsampled. For the first seed without a sweep, both
+    placeholders are empty.
 
     Keyword arguments fill in other placeholders, as in `expand`, and may be functions of the
     wildcards. If any value is a list, the input function returns a list of paths.
@@ -96,7 +97,10 @@ def user_files(get_paths):
 
 
 def checksum(get_paths):
-    """Return a params function that gives the SHA-256 of the files, except for built-in corpora."""
+    """Return a params function that gives one SHA-256 for the files that `get_paths` lists.
+
+    The files of built-in corpora are left out of the checksum.
+    """
     built_in = [files[0] for corpus, files in INPUTS.corpora.items() if builtin_corpus_name(corpus)]
     return lambda wildcards: CHECKSUMS.digest(
         [p for p in get_paths(wildcards) if p not in built_in]
@@ -117,7 +121,7 @@ def training_context(wildcards):
 
 
 def has_curve(wildcards):
-    """Return whether the job's source has a learning curve."""
+    """Return whether SGD records a learning curve for the job's source. It does only for `log`."""
     return bool(get_plan(wildcards).config.fit.curve_checkpoints(wildcards.source))
 
 

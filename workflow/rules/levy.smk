@@ -1,12 +1,13 @@
 """Rules for the Levy study (Levy et al. 2015).
 
-They read explicit/ and trained/, and write levy/, tables/levy*.tsv and a section of the report.
+In the results folder, they read PPMI matrices from explicit/ and embeddings from trained/. They
+write the folder levy/, the files tables/levy*.tsv and a section of the report.
 
 The study scores many settings. A setting is a method (PPMI, SVD, SGNS or GloVe) with a value for
 each of its hyperparameters. Its vectors come from a `{model}`, which is either a PPMI matrix or a
 trained embedding. Three hyperparameters are applied only when a model is scored: w+c (adding
 context vectors), eig (weighting singular values) and nrm (normalisation). Several settings can
-therefore use the same model, and they are called the model's `views`.
+therefore use the same model.
 
 `shared(path)` locates an input that several seeds may share (see inputs.smk).
 """

@@ -76,7 +76,7 @@ def report_setup(wildcards):
 def describe_run(run):
     """Return the fields of `SweepRunResults`: a run's name, swept settings and result paths.
 
-    `run` holds one choice of value for each swept config key.
+    `run` is a tuple with one `Choice` (a key and its value) for each swept config key.
     """
     run_plan, name = make_plan(SWEEP, run), run_name(run)
     errors = {}

@@ -1,11 +1,11 @@
 """Rules that pool the tables of several seeds, and test each study's claims on the pooled tables.
 
 With several seeds, every seed (including the first) writes its tables to seeds/N/tables/. The rules
-here write to the path variable <pooled>, which with several seeds is tables/. With one seed it is a
+here write to the folder <pooled>. This is tables/ if there are several seeds. Otherwise it is a
 dummy folder that no rule needs, so these rules never run.
 
-Each rule is named after its study: `mapping` is the Bollegala study, `beyond` is its follow-up, and
-`levy` is the Levy study.
+`pool_mapping` pools the tables of the Bollegala study, `pool_beyond` those of its follow-up, and
+`pool_levy` those of the Levy study.
 """
 
 from countbridge._studies.outputs import BEYOND_TABLES, LEVY_TABLES, BOLLEGALA_TABLES

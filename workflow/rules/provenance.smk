@@ -54,6 +54,6 @@ rule provenance:
         sha256=checksum(provenance_files),
         config=bollegala_config,
         snakemake_version=SNAKEMAKE_VERSION,
-        version=version("report"),
+        version=version("report"),  # this rule is in the stage `report` (see stages.py)
     script:
         "../scripts/provenance.py"

@@ -38,7 +38,8 @@ rule report:
 
 
 # Snakemake's `--report` omits any file that the requested rules do not use. This rule takes every
-# study's existing figures as inputs, so `./run --report` requests it to include them all.
+# study's existing figures as inputs. `./run --report` adds the rule as a target, so that all the
+# figures appear in Snakemake's report.
 rule figures:
     input:
         [

@@ -8,8 +8,9 @@ A sweep has one run of the Bollegala study for each combination of the values un
 from countbridge._studies.outputs import BOLLEGALA_TABLES, SWEEP_TABLES, sweep_figure_name
 
 
-# Write one run's report. Its section folder is `mapping`, the internal name of the Bollegala study.
-# The figures are not declared as outputs, because the set of figures varies from run to run.
+# Write one run's report.html. The Bollegala study's section of that page is also saved in
+# sections/mapping (`mapping` is the study's internal name). The figures are not declared as
+# outputs, because the set of figures varies from run to run.
 use rule report as run_report with:
     input:
         tables=expand("<results>/{run}tables/{name}.tsv", name=BOLLEGALA_TABLES, allow_missing=True),

@@ -4,7 +4,7 @@ In the Bollegala study, `{name}` is a model, such as `sgns`. The Levy study appe
 as in `sgns-win_2`.
 
 `{run}` is one combination of settings in a parameter sweep. An input that is the same for several
-runs or seeds is built only once, and `shared(path)` finds that copy.
+runs or seeds is built only once, and `shared(path)` gives the path where it is built.
 """
 
 from countbridge._workflow.resources import training_runtime
@@ -103,6 +103,7 @@ rule train_glove:
         "../scripts/train_glove.py"
 
 
+# Exports glove-python's input: the counts and the training settings.
 rule glove_python_problem:
     input:
         shared("<results>/{run}{seed}counts/{context}", context=training_context),

@@ -77,7 +77,7 @@ class TrainOptions:
 
     @property
     def spec(self) -> TrainSpec:
-        """The training settings: the replication's defaults, overridden by these options."""
+        """The settings used to replicate Bollegala et al. (2017), overridden by these options."""
         spec = paper_spec(
             self.model,
             self.dimensions,

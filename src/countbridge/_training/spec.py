@@ -22,7 +22,7 @@ Normalization = Literal["none", "row", "col", "both"]
 # The methods and hyperparameters of Levy et al. (2015).
 Method = Literal["ppmi", "svd", "sgns", "glove"]
 Hyperparameter = Literal["win", "dyn", "sub", "del", "neg", "cds", "wc", "eig", "nrm"]
-Switch = Literal["none", "with"]
+Switch = Literal["none", "with"]  # Levy et al.'s words for off and on
 WordPlusContext = Literal["w", "w+c"]
 
 _NO_SINGULAR_VALUES = "only svd has singular values"
@@ -61,7 +61,7 @@ class TrainSpec:
     # The threshold for word2vec's built-in subsampling of frequent words, or 0 to turn it off.
     # `context.sub` is a separate subsampling step, with its own threshold and a different formula.
     sample: float = 0.0
-    step: float = 0.025  # word2vec's initial learning rate; see GloveTuning for GloVe's
+    step: float = 0.025  # word2vec's initial learning rate; GloVe's is in GLOVE_DEFAULTS
     seed: int = 0
     # If False, gensim and glove-python may use several threads. Their results then vary between
     # runs, because the threads update the vectors without locks (Hogwild).
@@ -168,9 +168,9 @@ def applies(name: str, method: str) -> bool:
 def check_applies(names: Iterable[str], method: str, prefix: str = "") -> None:
     """Raise an error if any of the named options does not apply to `method`.
 
-    For options from a config file, `prefix` names their section and starts the error message.
-    Without it, the message spells the option for the interface in use: `--neg` on the command line,
-    or `neg` in Python.
+    For options from a config file, pass a `prefix` that names their section. The error message puts
+    it before the option's name. If `prefix` is empty, the message shows the option as the user
+    would type it: `--neg` on the command line, or `neg` in Python.
     """
     for name in names:
         if not applies(name, method):

@@ -20,7 +20,7 @@ _OVERSAMPLING = 1.25  # subspace size relative to the requested number of dimens
 # The roots of the Chebyshev polynomial of degree 3, mapped to [0, 1]. A cycle of the iteration
 # takes one step for each root.
 _CHEBYSHEV_ROOTS = (1 + np.cos(np.pi * np.array([1, 3, 5]) / 6)) / 2
-# Stop once a cycle increases every squared singular value by at most this fraction. The remaining
+# Stop when no squared singular value grows by more than this fraction in a cycle. The remaining
 # relative error is then much smaller than this fraction.
 _TOLERANCE = 0.05
 

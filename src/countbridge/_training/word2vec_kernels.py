@@ -44,7 +44,8 @@ _CBOW_BATCH_SIZE = 4  # number of CBOW windows that share their negative samples
 RESERVED_ROWS = 1 + 2 * _CBOW_BATCH_SIZE
 _GROUP_SIZE = 6  # output vectors processed together
 # Batches are kept small, because the summed gradients of a large batch would overshoot.
-_MAX_BATCH_SIZE, _MAX_BATCH_SIZE_TIMES_RATE = 10, 0.75
+_MAX_BATCH_SIZE = 10
+_MAX_BATCH_SIZE_TIMES_RATE = 0.75  # limit on batch size * learning rate
 
 Floats = NDArray[np.float32]
 Offsets = NDArray[np.int64]
@@ -123,14 +124,14 @@ def train_windows(
 @kernel(allocates=False)
 def _skip_gram(
     rows: Floats,
-    simd_width: Width,
+    row_registers: Width,
     block: Block,
     spec: WindowSpec,
     scratch: _Scratch,
     batch_size: int,
     seed: np.uint64,
 ) -> None:
-    width, contexts, step = len(simd_width) * LANES, scratch.contexts[0], 0
+    width, contexts, step = len(row_registers) * LANES, scratch.contexts[0], 0
     _sample_negatives(block.pool, spec.negatives, seed, step, scratch)
     for centre in range(block.first, block.last):
         n_contexts = _collect_contexts(rows, width, block, centre, spec, seed, contexts)
@@ -146,7 +147,7 @@ def _skip_gram(
 @kernel(allocates=False)
 def _cbow(
     rows: Floats,
-    simd_width: Width,
+    row_registers: Width,
     block: Block,
     spec: WindowSpec,
     scratch: _Scratch,
@@ -154,7 +155,7 @@ def _cbow(
     seed: np.uint64,
 ) -> None:
     """Run CBOW on a block. The windows in a batch are far apart, so that their means differ."""
-    width = len(simd_width) * LANES
+    width = len(row_registers) * LANES
     contexts, n_contexts = scratch.contexts, scratch.n_contexts
     means, scores = scratch.means, scratch.scores
     stride, rate = -((block.first - block.last) // batch_size), splat(scratch.rates[0, 0, 0])
@@ -232,8 +233,9 @@ def _gradient_step(
     """Take a negative-sampling gradient step for a batch of inputs, six outputs at a time."""
     zero, gradients = splat(0.0), scratch.gradients
     for group in range(len(scratch.labels)):
-        # The six outputs are unrolled as a to f. For output a, `oa` is its offset, `va` is part of
-        # its vector and `ga` is its score's gradient. `a` accumulates its score, then its update.
+        # The six outputs are unrolled, with the letters a to f. The first output has the offset
+        # `oa` and the score gradient `ga`, and `va` holds part of its vector. The variable `a`
+        # accumulates that output's score, and is then reused for that output's update.
         oa, ob, oc, od, oe, of = _read_six(scratch.outputs, group * _GROUP_SIZE)
         next_outputs = _read_six(scratch.next_outputs, group * _GROUP_SIZE)
         for i in range(n_inputs):

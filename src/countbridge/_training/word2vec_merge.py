@@ -1,4 +1,4 @@
-"""Deterministic parallel updates of one embedding matrix by several blocks of text.
+"""Train one embedding matrix on several blocks of text in parallel, deterministically.
 
 The *shared matrix* holds the word vectors followed by the context vectors. Each *round* trains on
 several blocks at once. A row that only one of these blocks uses is updated in place. If several
@@ -101,10 +101,10 @@ def merge_updates(
     As in Adasum (Maleki et al. 2021), orthogonal updates are summed. Updates that point the same
     way would overshoot, so their sum is scaled down.
 
-    Nearly all updates to word vectors have a component along the mean context vector, with the same
-    sign. The same holds for context vectors and the mean word vector. `directions` holds these two
-    *common directions*. The component along the common direction is scaled separately from the rest
-    of the update, the *residual*. The summed residual is never scaled down to a norm below
+    Nearly all updates move the word vectors the same way along the mean context vector. Likewise,
+    they move the context vectors the same way along the mean word vector. `directions` holds these
+    two *common directions*. The component along the common direction is scaled separately from the
+    rest of the update, the *residual*. The summed residual is never scaled down to a norm below
     `min_relative_step` times the norm of the row.
 
     `slots` and `copies` are indexed first by block.
@@ -135,36 +135,37 @@ def _merge_row(
     The first copy is overwritten with the sum of the updates. `later_row` is only prefetched.
     """
     lanes, first_copy = range(0, len(row), LANES), offsets[0]
-    sum_of_squares = square_of_sum = row_square = splat(0.0)  # a "square" is a squared norm
-    common_sum = common_sum_of_squares = 0.0  # of the components along the common direction
+    sum_of_sq_norms = sq_norm_of_sum = splat(0.0)  # of the updates
+    row_sq_norm = splat(0.0)
+    common_sum = common_sq_sum = 0.0  # sum, and sum of squares, of the updates' common components
     for offset in offsets:
         products = splat(0.0)
         for lane in lanes:
             prefetch(copies, offset + 2 * len(row) + lane)  # copies are merged in order
             update = load(copies, offset + lane) - load(row, lane)
             products = fma(update, load(direction, lane), products)
-            sum_of_squares = fma(update, update, sum_of_squares)
+            sum_of_sq_norms = fma(update, update, sum_of_sq_norms)
             update_sum = (
                 update if offset == first_copy else update + load(copies, first_copy + lane)
             )
             store(copies, first_copy + lane, update_sum)
-        common_sum, common_sum_of_squares = (
+        common_sum, common_sq_sum = (
             common_sum + horizontal_sum(products),
-            common_sum_of_squares + horizontal_sum(products) ** 2,
+            common_sq_sum + horizontal_sum(products) ** 2,
         )
     for lane in lanes:
         prefetch(later_row, lane)
         update_sum, old_values = load(copies, first_copy + lane), load(row, lane)
-        square_of_sum = fma(update_sum, update_sum, square_of_sum)
-        row_square = fma(old_values, old_values, row_square)
+        sq_norm_of_sum = fma(update_sum, update_sum, sq_norm_of_sum)
+        row_sq_norm = fma(old_values, old_values, row_sq_norm)
 
-    residual_square_of_sum = max(horizontal_sum(square_of_sum) - common_sum**2, 0.0)
-    # The summed residual is scaled down if its square exceeds `limit`. More blocks add more noise,
-    # so the limit is stricter when a round has more blocks.
-    limit = (4 / len(copies)) ** (1 / 3) * (horizontal_sum(sum_of_squares) - common_sum_of_squares)
-    min_limit = min_relative_step * np.sqrt(horizontal_sum(row_square) * residual_square_of_sum)
-    residual_scale = _clip_factor(max(limit, min_limit), residual_square_of_sum)
-    common_scale = _clip_factor(common_sum_of_squares, common_sum**2)
+    residual_sq_norm = max(horizontal_sum(sq_norm_of_sum) - common_sum**2, 0.0)
+    # The summed residual is scaled down if its squared norm exceeds `limit`. More blocks add more
+    # noise, so the limit is stricter when a round has more blocks.
+    limit = (4 / len(copies)) ** (1 / 3) * (horizontal_sum(sum_of_sq_norms) - common_sq_sum)
+    min_limit = min_relative_step * np.sqrt(horizontal_sum(row_sq_norm) * residual_sq_norm)
+    residual_scale = _clip_factor(max(limit, min_limit), residual_sq_norm)
+    common_scale = _clip_factor(common_sq_sum, common_sum**2)
     # Scale the whole update by `residual_scale`, then correct its common component.
     correction = np.float32((common_scale - residual_scale) * common_sum)
     for lane in lanes:

@@ -36,11 +36,11 @@ from countbridge._workflow.sweep import Sweep
 
 _RESULT_PATTERNS = ("tables", "seeds/*/tables", "figures", "*.html", "*provenance.json")
 _SWEEP_PATTERNS = ("tables/sweep*", "figures/sweep*", "sweep.html")
-# A result file's name starts with the name of its study: `levy` for the Levy study, `beyond` for
-# the follow-up to the Bollegala study, or `sweep` for a sweep's summary.
+# A prefix in a result file's name identifies the study: `levy` for the Levy study, `beyond` for the
+# follow-up to the Bollegala study, or `sweep` for a sweep's summary. The study's report is in
+# `sections/<prefix>`.
 _STUDY_PREFIXES = ("levy", "beyond", "sweep")
-# Files with none of these prefixes belong to the Bollegala study. Each study's report has a folder
-# under `sections/`, named by the study's prefix or, for the Bollegala study, by this name.
+# The Bollegala study's files have no prefix, and its report is in `sections/mapping`.
 _BOLLEGALA_SECTION = "mapping"
 _KEYS_NOT_AFFECTING_RESULTS = {
     *("name", "threads", "require_benchmarks"),
@@ -54,7 +54,7 @@ def check_same_corpus(
     """Raise if the results folder already holds results for a different corpus.
 
     Unless the config sets `name`, the folder is named after the corpus, so two corpora can collide.
-    A corpus counts as the previous one if the two share a file path or have identical contents.
+    Two corpora are considered the same if they share a file path or have identical contents.
     """
     has_results = (results / "vocab.tsv").exists() or any(results.glob("runs/**/vocab.tsv"))
     if config.name or builtin_corpus_name(config.corpus) or not has_results:

@@ -29,7 +29,7 @@ def print_lines(*lines: str) -> None:
 def exit_on_user_error() -> Iterator[None]:
     """Exit with a one-line message, not a traceback, on an error that the user can fix."""
     try:
-        # Messages name options as config keys.
+        # In errors and warnings, refer to options by their config keys.
         with warnings.catch_warnings(record=True) as caught, using_interface("config"):
             yield
     except (CountbridgeError, OSError) as error:

@@ -31,16 +31,19 @@ class Inputs:
     """The user's input files.
 
     `corpora` maps each value of the config key `corpus` to its files. There can be several values,
-    because `sweep` may vary the corpus. `vectors` maps each imported target to its files. An
-    imported target is an entry of `targets` that names the user's own vectors.
+    because `sweep` may vary the corpus.
+
+    An imported target is an entry of the config key `targets` that gives the path of the user's own
+    vectors: a vector file or a model folder. `vectors` maps each such path to the files to read.
     """
 
     corpora: dict[tuple[str, ...], list[str]]
     vectors: dict[str, list[str]]
 
     def vector_files(self, config: Config) -> list[str]:
-        """List the files of all imported targets."""
-        return [file for entry in config.vector_files.values() for file in self.vectors[entry]]
+        """List the files of all the imported targets in `config`."""
+        target_paths = config.vector_files.values()
+        return [file for path in target_paths for file in self.vectors[path]]
 
 
 def find_inputs(sweep: Sweep, results: Path) -> Inputs:
@@ -105,7 +108,7 @@ def _vector_files(entry: str) -> list[str]:
     files = list(model_files) if path.is_dir() else [path]
     if not files or not all(file.is_file() and os.access(file, os.R_OK) for file in files):
         raise CountbridgeError(
-            f"config: {entry!r} in `targets` is not a readable file, a model folder or a known "
-            f"model; choose from {', '.join(get_args(Model))}"
+            f"config: {entry!r} in `targets` is not a readable file or model folder; to train "
+            f"the vectors instead, choose from {', '.join(get_args(Model))}"
         )
     return list(map(str, files))

@@ -23,6 +23,7 @@ def settings_from_provenance(results: Path, hash_path: Callable[[str], str]) -> 
     config = {key: value for record in records for key, value in record["config"].items()}
     corpus_files, vector_files = [], []
     for input_file in records[-1]["inputs"][:-1]:  # the last input is benchmarks.json
+        # "place" is the key under which settings.json stores the hash of the path.
         entry = {"place": hash_path(input_file["path"]), "sha256": input_file["sha256"]}
         if input_file["path"] in config["targets"]:
             vector_files.append(entry)

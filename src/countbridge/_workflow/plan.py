@@ -136,7 +136,8 @@ def as_param(value: Any) -> Any:
 def default_results_name(corpus: Sequence[str]) -> str:
     """Derive the name of the results folder from the first corpus path.
 
-    The last path component without a glob is used: `Les Misérables.txt` gives `les_miserables`.
+    The name comes from the last path component that contains no `*` or `?`. For example,
+    `reviews/*.txt` gives `reviews`, and `Les Misérables.txt` gives `les_miserables`.
     """
     if builtin_name := builtin_corpus_name(corpus):
         return builtin_name

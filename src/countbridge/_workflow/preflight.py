@@ -32,7 +32,7 @@ _LOCAL_LOCK_OPTIONS = {"nolock", "local_lock=all", "local_lock=posix", "localflo
 
 
 def clean_up_dead_runs() -> None:
-    """Clean up after dead runs if no other run is alive, then register this process as alive.
+    """If no other run is alive, remove what dead runs left behind. Then register this run.
 
     Each run records its host and project folder in a file, the *registry*, and holds a shared
     `fcntl` lock on that file. The kernel releases this lock even if the process is killed. So if

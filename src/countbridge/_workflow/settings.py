@@ -25,7 +25,7 @@ SETTINGS_FILE = "settings.json"
 class InputFile:
     """The checksum of one input file."""
 
-    place: str  # the key in settings.json for `path_hash`
+    place: str  # a hash of the file's path; settings.json stores it under this name
     sha256: str
     # The file's size, mtime and ctime. Its checksum is recomputed only if one of them changes.
     stamp: str = ""
@@ -46,7 +46,7 @@ class Settings:
     other_files: list[InputFile] = field(default_factory=list)
     benchmarks: list[int] = field(default_factory=list)  # checksums of the available benchmarks
     stages: dict[str, int] = field(default_factory=dict)  # the version of each stage
-    # The time at which these settings took effect. Results written after that time used them.
+    # When these settings took effect. Any result written since then was computed with them.
     since: float = 0
     finished: bool = True  # whether a run with these settings has succeeded
     # The format version of settings.json. Version 1 had only `config`, `corpus` and `other_files`.

@@ -35,7 +35,10 @@ def max_threads(workflow: Any) -> int | None:
 
 
 def lock_files() -> list[Path]:
-    """List the locks of runs that are active or were killed. A lock's mtime is its run's start."""
+    """List the lock files of runs that are active or were killed.
+
+    A lock file's mtime is the time at which the run started.
+    """
     return list(STATE_FOLDER.glob("locks/*.lock"))
 
 

@@ -34,7 +34,8 @@ class Stage:
     upstream: str = ""
     # The config keys that the stage depends on. Include `seeds` if the stage runs once per seed.
     keys: str = ""
-    # Maps more config keys to a condition. An output depends on the keys if it meets the condition.
+    # Config keys that only some outputs depend on. Each entry maps space-separated keys to a test
+    # that selects those outputs.
     conditional_keys: Mapping[str, _Condition] = field(default_factory=dict)
 
 
@@ -51,53 +52,55 @@ def _is_log_source(plan: Plan, wildcards: _Wildcards) -> bool:
 
 
 # Some outputs, such as `counts/win5`, have their settings in their name. If the base config has an
-# output with the same name, a run reuses that output. Otherwise the output is "new", and goes in
-# the run's own folder. Below, a setting is also "new" if it differs from the base config's.
-def _is_new_context(plan: Plan, wildcards: _Wildcards) -> bool:
+# output with the same name, a run reuses that output. Otherwise the output goes in the run's own
+# folder.
+def _context_not_in_base(plan: Plan, wildcards: _Wildcards) -> bool:
     return wildcards.get("context") not in plan.base.contexts
 
 
-def _is_new_subsampled_context(plan: Plan, wildcards: _Wildcards) -> bool:
-    return _is_new_context(plan, wildcards) and _is_subsampled(plan, wildcards)
+def _subsampled_context_not_in_base(plan: Plan, wildcards: _Wildcards) -> bool:
+    return _context_not_in_base(plan, wildcards) and _is_subsampled(plan, wildcards)
 
 
-def _is_new_weighting(plan: Plan, wildcards: _Wildcards) -> bool:
+def _weighting_not_in_base(plan: Plan, wildcards: _Wildcards) -> bool:
     return wildcards.get("weighting") not in plan.base.weights
 
 
-def _is_new_ppmi(plan: Plan, wildcards: _Wildcards) -> bool:
+def _ppmi_not_in_base(plan: Plan, wildcards: _Wildcards) -> bool:
     weighting = wildcards.get("weighting") or wildcards["source"]
-    return weighting.startswith("ppmi") and _is_new_weighting(plan, wildcards)
+    return weighting.startswith("ppmi") and _weighting_not_in_base(plan, wildcards)
 
 
 def _needs_swept_sources(plan: Plan, wildcards: _Wildcards) -> bool:
     """Return whether the output also depends on the swept value of `sources`.
 
-    A job rebuilds its config by applying the swept values in its path to the base config. That
-    config may set `counts.cds` or `counts.neg` only if its `sources` includes PPMI. If the base
-    config lacks PPMI, the path must therefore supply the swept `sources` too.
+    A job rebuilds its config by applying the swept values in its path to the base config. The
+    rebuilt config is invalid if it sets `counts.cds` or `counts.neg` without PPMI in `sources`. If
+    the base config lacks PPMI, the path must therefore supply the swept `sources` too.
     """
-    return _is_new_ppmi(plan, wildcards) and "ppmi" not in plan.base.config.sources
+    return _ppmi_not_in_base(plan, wildcards) and "ppmi" not in plan.base.config.sources
 
 
-def _is_new_vector_file(plan: Plan, wildcards: _Wildcards) -> bool:
+def _vector_file_differs_from_base(plan: Plan, wildcards: _Wildcards) -> bool:
     target = wildcards.get("target", "")
     return plan.config.vector_files.get(target) != plan.base.config.vector_files.get(target)
 
 
-def _is_new_glove_backend(plan: Plan, wildcards: _Wildcards) -> bool:
+def _glove_backend_differs_from_base(plan: Plan, wildcards: _Wildcards) -> bool:
     return plan.train_specs["glove"].backend != plan.base.train_specs["glove"].backend
 
 
-def _is_new_glove_context(plan: Plan, wildcards: _Wildcards) -> bool:
-    """Return whether these counts are new because a swept GloVe backend needs different counts."""
+def _glove_context_not_in_base(plan: Plan, wildcards: _Wildcards) -> bool:
+    """Return whether a swept GloVe backend needs these counts, and the base config lacks them."""
     is_for_glove = wildcards.get("context") == plan.train_specs["glove"].context.name
     return (
-        is_for_glove and _is_new_context(plan, wildcards) and _is_new_glove_backend(plan, wildcards)
+        is_for_glove
+        and _context_not_in_base(plan, wildcards)
+        and _glove_backend_differs_from_base(plan, wildcards)
     )
 
 
-def _has_new_benchmark_files(plan: Plan, wildcards: _Wildcards) -> bool:
+def _benchmark_files_differ_from_base(plan: Plan, wildcards: _Wildcards) -> bool:
     return plan.config.benchmark_paths != plan.base.config.benchmark_paths
 
 
@@ -118,7 +121,10 @@ STAGES = {
         r"split\.tsv|splits/(?P<target>.+)\.tsv",
         "vocabulary",
         "fit.validation_words fit.test_words fit.further_words seed seeds",
-        {"targets": _is_new_vector_file, "benchmarks": _has_new_benchmark_files},
+        {
+            "targets": _vector_file_differs_from_base,
+            "benchmarks": _benchmark_files_differ_from_base,
+        },
     ),
     # Sources: the weighted count matrices
     "count": Stage(
@@ -126,9 +132,9 @@ STAGES = {
         "counts/(?P<context>[^/]+)",
         "vocabulary",
         conditional_keys={
-            "window counts.dyn counts.sub counts.del": _is_new_context,
-            "counts.sub_threshold": _is_new_subsampled_context,
-            "training.backend training.glove_backend": _is_new_glove_context,
+            "window counts.dyn counts.sub counts.del": _context_not_in_base,
+            "counts.sub_threshold": _subsampled_context_not_in_base,
+            "training.backend training.glove_backend": _glove_context_not_in_base,
             "seed seeds": _is_subsampled,
         },
     ),
@@ -137,8 +143,8 @@ STAGES = {
         "explicit/(?P<context>[^/]+)/(?P<weighting>[^/]+)",
         "count",
         conditional_keys={
-            "counts.unit_rows": _is_new_weighting,
-            "counts.cds counts.neg": _is_new_ppmi,
+            "counts.unit_rows": _weighting_not_in_base,
+            "counts.cds counts.neg": _ppmi_not_in_base,
             "sources": _needs_swept_sources,
         },
     ),
@@ -153,13 +159,17 @@ STAGES = {
         "trained/glove(-[^/]+)?",
         "vocabulary",
         _ITERATIVE_MODEL_KEYS,
-        {"training.backend training.glove_backend": _is_new_glove_backend},
+        {"training.backend training.glove_backend": _glove_backend_differs_from_base},
     ),
     "svd": Stage(1, "trained/svd(-[^/]+)?", "vocabulary", _MODEL_KEYS),
     "gensim": Stage(1),
     "glove-python": Stage(1),
     "import": Stage(
-        1, "vectors/(?P<target>[^/]+)", "vocabulary", "", {"targets": _is_new_vector_file}
+        1,
+        "vectors/(?P<target>[^/]+)",
+        "vocabulary",
+        "",
+        {"targets": _vector_file_differs_from_base},
     ),
     "score_original": Stage(1, "scores/(?P<target>[^/]+)", "target split benchmarks"),
     # Maps from one source to one target

@@ -50,6 +50,7 @@ def step(job: Job) -> Iterator[None]:
     try:
         checksums.verify(job.input)
         checksums.forget(job.output)
+        # In errors and warnings, refer to options by their config keys.
         with using_interface("config"):
             yield
         checksums.record(job.output)

@@ -21,7 +21,10 @@ MAX_RUNS = 256
 _MAX_NAME_LENGTH = 40
 _UNSWEEPABLE_KEYS = {  # config key -> the reason to show in the error message
     "name": "all runs share one results folder",
-    "seeds": "every run uses all of `seeds`; move it out of `sweep`, or list `seed` there",
+    "seeds": (
+        "each run uses all the seeds; move `seeds` out of `sweep`, or list `seed` (singular) "
+        "in its place"
+    ),
     "sweep": "sweeps cannot be nested; list all keys in one sweep",
     "levy": "sweeps cover only the Bollegala study; to vary the Levy study, use `levy.extra`",
 }
