@@ -89,8 +89,10 @@ class Rule:
             "fails" if self.fails(low, high) else make_verdict(self.holds(low, high), fails=False)
         )
 
-    def judge_cases(self, cases: pd.DataFrame, bounds: str = "low high") -> list[Verdict]:
-        """Return a verdict for each row of `cases`. `bounds` names the two interval columns.
+    def judge_cases(self, cases: pd.DataFrame, bound_columns: str = "low high") -> list[Verdict]:
+        """Return a verdict for each row of `cases`.
+
+        `bound_columns` names the columns of the lower and upper bounds, separated by a space.
 
         One failing case is enough to fail a claim, so more cases give more chances to fail by
         accident. A failing case is therefore judged again with a wider, Bonferroni-corrected
@@ -98,8 +100,8 @@ class Rule:
         correction, because a claim holds only if every case does.
         """
         verdicts: list[Verdict] = []
-        lows, highs = cases[bounds.split()].to_numpy(float).T
-        widenings = StandardErrors.from_table(cases, bounds).bonferroni_extra_margin()
+        lows, highs = cases[bound_columns.split()].to_numpy(float).T
+        widenings = StandardErrors.from_table(cases, bound_columns).bonferroni_extra_margin()
         for low, high, widening in zip(lows, highs, widenings, strict=True):
             fails_after_correction = self.fails(low - widening, high + widening)
             is_borderline = self.fails(low, high) and not fails_after_correction
@@ -257,7 +259,7 @@ def seeds_note(claims: pd.DataFrame) -> str:
 def evaluation_split(labels: Iterable[str]) -> str:
     """Return the split on which claims are judged, given each word's split label.
 
-    The label "further" marks the extended test set, a second sample of held-out words. That split
-    is preferred. If it is empty, the split "test" is used.
+    Claims are judged on the extended test set, a separate sample of held-out words whose label is
+    "further". If no word has that label, they are judged on the split "test".
     """
     return "further" if "further" in set(labels) else "test"

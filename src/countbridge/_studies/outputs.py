@@ -12,14 +12,14 @@ from dataclasses import dataclass
 # Columns of user-supplied names. They are read as strings, so that `NA` and `1` stay text.
 STRING_COLUMNS = ("word", "top_words", "group", "benchmark", "target")
 
-# Tables with the prefix `further_` describe the extended test set: a second sample of unseen words,
-# in addition to the paper's small test set.
+# Tables with the prefix `further_` describe the extended test set. This is a second sample of
+# unseen words, which has no words in common with the paper's small test set.
 ERROR_TABLES = (
     "rmse",
     "rmse_unit",
     "further_rmse",
     "tuning",
-    "tuning_past_grid",
+    "tuning_past_grid",  # trials with L2 penalties outside the tuning grid
     "hyperparameters",
     "penalties",
 )
@@ -115,7 +115,7 @@ LEVY_LATEX = (
 
 # The `beyond` study compares the linear map with other ways to predict a target.
 BEYOND_METHODS = ("linear", "nonlinear", "local", "shared")
-# In the column `method`: the target is predicted from itself, retrained with another seed.
+# In the column `method`: the predictor is a second copy of the target, trained with another seed.
 REPLICATE = "twin"
 # In the column `source`: the source with the lowest validation error.
 BEST_SOURCE = "best"

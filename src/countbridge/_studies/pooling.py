@@ -79,8 +79,8 @@ _TEST_SET_SPECS = {
 # Tables that have a `seed` column and keep every seed's rows.
 _CONCATENATED_TABLES = ("penalties",)
 # Keyed by table name. Any other table is copied from the first seed, unless it is in
-# _CONCATENATED_TABLES. The prefix `further_` marks results on the extended test set, a second
-# sample of held-out words.
+# _CONCATENATED_TABLES. The prefix `further_` marks results on the extended test set: a second
+# sample of held-out words, which does not overlap the paper's test set.
 POOLING_SPECS = {
     **dict.fromkeys(("rmse", "rmse_unit"), _RMSE_TABLE_SPEC),
     **_TEST_SET_SPECS,
@@ -124,6 +124,8 @@ POOLING_SPECS = {
         verdicts="verdict overall",
         independent_items=True,
     ),
+    # The `beyond` study compares the linear map with other predictors. Its `ceiling` table holds
+    # the noise ceiling, and the column `cut` is the relative reduction in squared error.
     "beyond": PoolingSpec("source target method split", averaged="rmse r2 mrr"),
     "beyond_ceiling": PoolingSpec("target split", averaged="rmse r2 mrr"),
     "beyond_paired": PoolingSpec(

@@ -45,7 +45,7 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
     """
     sample = preview[:_SAMPLE_CHARACTERS]
     lines, problem = sample.split("\n"), None
-    # Lines of prose vary in word count, so most files fail this cheap test and skip two slow ones.
+    # Run the two slow checks only if the lines have similar word counts, which is rare in prose.
     has_uniform_lines = len({len(line.split()) for line in lines[:10] if line[:1] not in "#<"}) < 4
     if "<mediawiki" in sample:
         problem = "is a Wikipedia dump; extract its text first, for example with WikiExtractor"

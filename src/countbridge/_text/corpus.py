@@ -131,12 +131,13 @@ def _text_blocks(
     open_files: Iterable[tuple[str, OpenFile]], spec: TextSpec, files: list[str]
 ) -> Iterator[TextBlock]:
     """Yield the blocks of each open file, and append the file's name to `files`."""
-    for name, (documents, joins_lines) in open_files:
+    for name, (documents, needs_line_joining) in open_files:
         files.append(name)
-        pending_start_lines: list[int] = []  # of documents not yet assigned to a block
+        # The first line number of each document that is not yet in a block.
+        pending_start_lines: list[int] = []
         pieces = _mark_document_starts(documents, pending_start_lines)
-        for text in _split_at_whitespace(name, pieces, joins_lines and not spec.tokenized):
-            block_text = join_wrapped_lines(text) if joins_lines else text
+        for text in _split_at_whitespace(name, pieces, needs_line_joining and not spec.tokenized):
+            block_text = join_wrapped_lines(text) if needs_line_joining else text
             start_lines = pending_start_lines[: text.count("\0")] if pending_start_lines else []
             del pending_start_lines[: len(start_lines)]
             # JSON may contain lone surrogates, which cannot be encoded.
@@ -144,7 +145,10 @@ def _text_blocks(
 
 
 def _mark_document_starts(documents: Iterable[Document], start_lines: list[int]) -> Iterator[str]:
-    """Yield the text with a NUL before each document. Append its line number to `start_lines`."""
+    """Yield the text with a NUL before each document.
+
+    Each document's first line number is appended to `start_lines`.
+    """
     # Join short documents into batches, because each yielded string has a fixed cost downstream.
     batch, size = [""], 0
     for line_number, text in documents:

@@ -48,8 +48,9 @@ class Covariates:
     """Collects the value of each covariate for each document.
 
     `names` lists the requested columns. The remaining columns are available from `other_columns`.
-    `missing` lists the strings that mark a missing value, and replaces default markers such as
-    `NA`. In the columns listed in `as_number`, Stata value labels are read as their numeric codes.
+    `missing` lists the strings that mark a missing value. If given, it overrides the default list
+    (`NA` and so on). In the columns listed in `as_number`, Stata value labels are read as their
+    numeric codes.
     """
 
     def __init__(
@@ -72,7 +73,8 @@ class Covariates:
             MISSING if missing is None else {"", *map(_normalize_value, missing)}
         )
         self._as_number = as_number
-        # Maps each categorical column to its `Column.orders` in every file that has been read.
+        # For each categorical column, one entry per file read. An entry is the file's
+        # `Column.orders`: one or more lists of categories, each in its declared order.
         self._category_orders: dict[str, list[list[list[str]]]] = defaultdict(list)
         self._other_columns: dict[str, list[str]] = defaultdict(list)
         self._excluded_names = {name.strip().lower() for name in names}
@@ -118,8 +120,8 @@ class Covariates:
     def other_columns(self) -> dict[str, list[str]]:
         """Return the columns that were not requested, with "" for each missing value.
 
-        Numeric markers such as 99 do not count as missing here. The user meant them for the
-        requested columns, and in another column 99 may be a valid id.
+        A number in the `missing` list, such as 99, applies only to the requested columns. In
+        another column, it may be a valid id.
         """
         n_documents, columns = len(self.columns[self.names[0]]), {}
         for name, cells in self._other_columns.items():

@@ -1,7 +1,8 @@
 """Format detection for corpus files, and dispatch to the reader of each format.
 
-A file is decoded in blocks of text. A record is a table row or a JSON object. Where `covariates` is
-given, it collects each document's metadata, such as party or year, as the file is read.
+A file is decoded in blocks of text. A record is a table row or a JSON object. The optional
+`covariates` argument is a collector: it receives each document's metadata, such as party or year,
+as the file is read.
 """
 
 import re
@@ -55,7 +56,7 @@ class OpenFile(NamedTuple):
     """A file's documents, and whether their lines still need to be joined into paragraphs."""
 
     documents: Iterable[Document]
-    joins_lines: bool = False
+    needs_line_joining: bool = False
 
 
 def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = None) -> OpenFile:
@@ -97,19 +98,20 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
     if is_prose and is_gutenberg_book(preview):
         pieces = strip_gutenberg_boilerplate(pieces)
     is_one_document = bool(covariates and covariates.one_document_per_file)
-    if (joins_lines := spec.join_lines) is None:
+    if (needs_line_joining := spec.join_lines) is None:
         if is_one_document:
-            joins_lines = format == "text" and not spec.tokenized
+            needs_line_joining = format == "text" and not spec.tokenized
         else:
-            joins_lines = is_prose and is_hard_wrapped(preview)
+            needs_line_joining = is_prose and is_hard_wrapped(preview)
     if not covariates:
-        return OpenFile([(1, pieces)], joins_lines)
+        return OpenFile([(1, pieces)], needs_line_joining)
     covariates.require_columns(name, header=())
     if is_one_document:
         whole_text = "".join(pieces)
         is_kept = covariates.add_document(name, 1, {}, whole_text)
-        return OpenFile([(1, whole_text)] if is_kept else [], joins_lines)
-    return OpenFile(_split_into_documents(name, pieces, joins_lines, covariates), joins_lines)
+        return OpenFile([(1, whole_text)] if is_kept else [], needs_line_joining)
+    documents = _split_into_documents(name, pieces, needs_line_joining, covariates)
+    return OpenFile(documents, needs_line_joining)
 
 
 def open_records(name: str, data: Any, spec: TextSpec, covariates: Covariates | None) -> OpenFile:
@@ -196,12 +198,12 @@ def _apply_default_field(spec: TextSpec, covariates: Covariates | None) -> TextS
 
 
 def _split_into_documents(
-    name: str, pieces: Iterable[str], joins_lines: bool, covariates: Covariates
+    name: str, pieces: Iterable[str], by_paragraph: bool, covariates: Covariates
 ) -> Iterator[Document]:
-    """Yield each line of plain text as a document, or each paragraph if `joins_lines` is set."""
+    """Yield each line of plain text as a document, or each paragraph if `by_paragraph` is set."""
     covariates.has_line_documents = True
     lines = _numbered_lines(name, pieces)
-    for number, text in _group_paragraphs(lines) if joins_lines else lines:
+    for number, text in _group_paragraphs(lines) if by_paragraph else lines:
         if covariates.add_document(name, number, {}, text):
             yield number, text
 

@@ -3,8 +3,8 @@
 Corpora are rarely well formed, and an HTML parser would drop the words in `a <b and c> d`. Anything
 that is not clearly a tag is therefore kept as text.
 
-A text *is marked up* if it is known to be HTML or XML. Other texts may still contain stray tags. A
-*block* is a stretch of text that an element such as `<p>` or `<div>` sets apart.
+`is_html_or_xml` says that a text is known to be HTML or XML. Other texts may still contain stray
+tags. A *block* is a stretch of text that an element such as `<p>` or `<div>` sets apart.
 """
 
 import html
@@ -18,7 +18,7 @@ from countbridge._text.wrapping import PARAGRAPH_BREAK, rejoin_hyphenated_words
 
 # How many characters of an unfinished tag, comment or script are buffered while awaiting its end.
 _MAX_TAG_LENGTH = 4_000_000
-_MAX_STRAY_TAG_LENGTH = 100_000  # in a text that is not marked up
+_MAX_STRAY_TAG_LENGTH = 100_000  # in a text that is not known to be HTML or XML
 _MAX_UNQUOTED_TAG_LENGTH = 1000  # for a tag with no quoted attribute value
 # Only these attributes may omit their value. Otherwise `a <b and c> d` would match as a tag.
 _BOOLEAN_ATTRIBUTES = (
@@ -120,7 +120,7 @@ def starts_with_markup(preview: str) -> bool:
 def remove_markup(text: str, is_html_or_xml: bool, remove_tags: bool = True) -> str:
     """Remove tags, fastText labels and ANSI colours from a text, and decode its entities.
 
-    Unless the text is marked up, an unknown tag with no end tag, such as `<unk>` or `<Alice>`, is
+    Unless `is_html_or_xml` is set, an unknown tag with no end tag, such as `<unk>` or `<Alice>`, is
     kept as a word. Set `remove_tags=False` if the tags have already been removed.
     """
     if remove_tags and "<" in text:

@@ -112,8 +112,9 @@ def build_header_predicate(spec: TextSpec) -> Callable[[Cells], bool]:
     field, column_number = spec.field or "", _column_number(spec)
 
     def is_header(cells: Cells) -> bool:
-        # A `field` such as "2" normally means the second column. It is a column name only if the
-        # row is too short for that, or holds only integers, like pandas's default header (0, 1, 2).
+        # A `field` such as "2" normally means the second column. "2" is taken as a column name only
+        # if the row has fewer than two cells, or holds only integers, like pandas's default header
+        # (0, 1, 2).
         is_column_number = (
             field.isdecimal() and column_number <= len(cells) and not "".join(cells).isdecimal()
         )
@@ -133,7 +134,7 @@ def _column_number(spec: TextSpec) -> int:
 def open_csv(name: str, lines: Iterable[Line], spec: TextSpec) -> Sheet:
     """Open a CSV or TSV corpus."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
-    # The order breaks ties between separators, as when the table has only one column.
+    # If several separators fit equally well, as in a one-column table, the first one listed wins.
     separators = "\t,;|" if ".tsv" in name.lower() else ",;\t|"
     return open_sheet(name, lines, separators, build_header_predicate(spec))
 

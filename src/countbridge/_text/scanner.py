@@ -165,8 +165,8 @@ def _emoji_end(
     text: NDArray[np.uint8], classes: NDArray[np.uint8], pos: int, first_class: int
 ) -> int:
     """Return the end position of an emoji, including modifiers and zero-width joiner sequences."""
-    # Besides MARK and INVISIBLE, one more class may continue the emoji: the second half of a flag,
-    # or another EMOJI after a zero-width joiner.
+    # MARK and INVISIBLE always continue an emoji. `allowed_class` also admits a flag's second
+    # REGIONAL_INDICATOR, or an EMOJI after a zero-width joiner.
     allowed_class = REGIONAL_INDICATOR if first_class == REGIONAL_INDICATOR else MARK
     while pos < len(text):
         char_class, width = _classify_at(text, classes, pos)

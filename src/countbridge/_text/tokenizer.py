@@ -116,8 +116,8 @@ def tokenize_open_corpus(
     if not skip_segmentation_check and looks_unsegmented(types, counts):
         raise CountbridgeError(
             f"{opened.name}: seems to have no spaces between its words; segment it first, for "
-            "example with jieba, MeCab or PyThaiNLP, or read plain text unchanged with "
-            + text_option("format", "text")
+            "example with jieba, MeCab or PyThaiNLP. If it is plain text, you can skip this check "
+            f"with {text_option('format', 'text')}"
         )
     return tokens
 

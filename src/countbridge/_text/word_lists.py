@@ -52,8 +52,8 @@ def read_word_list(path: StrPath) -> list[str]:
             )
         if not entry or len(entry) > MAX_WORD_CHARACTERS:
             raise CountbridgeError(
-                f"{path}, line {line_number}: needs a word of 1 to {MAX_WORD_CHARACTERS:,} "
-                f"characters in column {column + 1}"
+                f"{path}, line {line_number}: column {column + 1} is empty or has over "
+                f"{MAX_WORD_CHARACTERS:,} characters; put a word there, or delete the line"
             )
         entries.append(entry)
     if not entries:
@@ -141,9 +141,10 @@ def expand_variants(
 ) -> list[tuple[str, ...]]:
     """Expand an entry into its variants, each a tuple of tokens. `*` is a wildcard.
 
-    `counts` gives the frequency of each word in the corpus. If the corpus `is_case_folded`, any
-    word of the entry that is not in `counts` goes through the default tokeniser. `social` makes the
-    tokeniser keep hashtags, mentions and emoji.
+    `counts` gives the frequency of each word in the corpus. `is_case_folded` means that the default
+    tokeniser, which folds case, produced the corpus. Any word of the entry that is not in `counts`
+    is then tokenised in the same way. `social` makes the tokeniser keep hashtags, mentions and
+    emoji.
     """
     from countbridge._text.tokenizer import tokenize  # imported late: numba is slow to load
 

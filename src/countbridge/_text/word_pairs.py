@@ -74,7 +74,7 @@ def _read_member(member: Member, layout: PairLayout) -> tuple[list[Pair], bool]:
         if len(row) > max(columns) and all(map(is_number, filter(None, row[sheet.width :])))
     }
     # A line is suspect if it has too many cells, or if it uses a different separator. A line with a
-    # single word is only an untranslated entry.
+    # single word is not an error: it is an untranslated entry, and is skipped.
     suspect_lines = {
         line_number: " | ".join(row) for line_number, row in rows if len(row) > sheet.width
     }

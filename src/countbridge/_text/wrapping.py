@@ -9,7 +9,8 @@ from itertools import compress, islice, pairwise, repeat
 from countbridge._io.cells import is_majority
 from countbridge._text.characters import HYPHENS, normalize_word
 
-PARAGRAPH_BREAK = "\n\n"  # unwrapping turns this into a newline, and a newline into a space
+# In unwrapping, a paragraph break becomes one newline, whereas a single line break becomes a space.
+PARAGRAPH_BREAK = "\n\n"
 _SOFT_HYPHEN = "\xad"
 LINE_END_HYPHENS = (*HYPHENS, _SOFT_HYPHEN)
 # An invisible placeholder for a hyphen that splits a word at a line end. `resolve_word_breaks`
@@ -63,9 +64,9 @@ def is_hard_wrapped(preview: str) -> bool:
     # Lines with a fixed number of words also have similar lengths, but are not wrapped. To detect
     # them, count the lines that have the most common number of spaces.
     space_counts = Counter(map(str.count, inner_lines, repeat(" ")))
-    [(usual_n_spaces, n_usual_lines)] = space_counts.most_common(1)
+    [(modal_n_spaces, n_lines_at_mode)] = space_counts.most_common(1)
     has_many_sentences = any(islice(_SENTENCE_END.finditer(preview), int(_FEW * n_inner), None))
-    if has_many_sentences and n_usual_lines < _NEARLY_ALL * n_inner:
+    if has_many_sentences and n_lines_at_mode < _NEARLY_ALL * n_inner:
         is_nearly_full = [
             spare <= _WRAP_SLACK
             for spare, is_end in zip(spare_widths, ends_sentence, strict=True)
@@ -76,9 +77,9 @@ def is_hard_wrapped(preview: str) -> bool:
     # require stronger evidence. Nearly all lines must be completely full. In addition, either the
     # number of words per line must vary, or most paragraphs must end with a shorter line.
     last_lines = (line for line, next_line in pairwise(lines) if line and not next_line)
-    last_lines_are_short = is_majority(line.count(" ") < usual_n_spaces - 1 for line in last_lines)
+    last_lines_are_short = is_majority(line.count(" ") < modal_n_spaces - 1 for line in last_lines)
     lines_are_full = sum(spare <= 0 for spare in spare_widths) >= _NEARLY_ALL * n_inner
-    return lines_are_full and (last_lines_are_short or n_usual_lines <= _CLEAR_MAJORITY * n_inner)
+    return lines_are_full and (last_lines_are_short or n_lines_at_mode <= _CLEAR_MAJORITY * n_inner)
 
 
 def join_wrapped_lines(text: str) -> str:
@@ -117,10 +118,10 @@ def resolve_word_breaks(words: Iterable[str], count: Callable[[str], int]) -> li
     """Return each broken word in closed form (`government`) or hyphenated form (`well-known`).
 
     A broken word is one that contains WORD_BREAK. It takes the form with the higher `count` in the
-    corpus. A word is tied if its two forms are equally frequent.
+    corpus.
 
-    All tied words take the same form, which is chosen by a majority vote of the broken words. An
-    untied word votes for its more frequent form. A tied word votes for the hyphenated form if any
+    Ties all go the same way, closed or hyphenated, by a majority vote. Every broken word votes for
+    its more frequent form. If its two counts are equal, it votes for the hyphenated form when any
     of its parts occurs in the corpus, and otherwise for the closed form.
     """
     split_words = [word.split(WORD_BREAK) for word in words]

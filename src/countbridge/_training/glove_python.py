@@ -64,11 +64,11 @@ def run_glove_python(
 ) -> TrainedModel:
     """Train GloVe in the interpreter `python`. `counts` holds the true counts times `scale`."""
     with tempfile.TemporaryDirectory(prefix="countbridge-") as folder:
-        problem, solution = Path(folder, "problem.npz"), Path(folder, "vectors.npz")
-        write_problem(problem, counts, scale, spec)
+        input_path, vectors_path = Path(folder, "problem.npz"), Path(folder, "vectors.npz")
+        write_problem(input_path, counts, scale, spec)
         workers = 1 if spec.reproducible else threads
         process = subprocess.run(
-            [python, "-I", _TRAINING_SCRIPT, problem, solution, str(workers)],
+            [python, "-I", _TRAINING_SCRIPT, input_path, vectors_path, str(workers)],
             capture_output=True,
             text=True,
             errors="replace",
@@ -79,7 +79,7 @@ def run_glove_python(
             raise CountbridgeError(
                 f"glove-python failed ({cause}); try {option('backend', 'native')}"
             )
-        return read_solution(solution, counts.shape[0], spec.dim)
+        return read_solution(vectors_path, counts.shape[0], spec.dim)
 
 
 def check_glove_python(python: str) -> None:

@@ -3,9 +3,10 @@
 glove-python has no wheels for Python versions after 3.8. This script must therefore run on 3.8, and
 must not import countbridge.
 
-Usage: python -I glove_python_step.py PROBLEM.npz VECTORS.npz THREADS
+Usage: python -I glove_python_step.py INPUT.npz VECTORS.npz THREADS
 
-PROBLEM.npz holds the co-occurrence counts and the hyperparameters.
+INPUT.npz holds the co-occurrence counts and the hyperparameters. Its key `size` is the vocabulary
+size, `step` is the learning rate, and `cutoff` is GloVe's x_max.
 """
 
 import os
@@ -18,27 +19,27 @@ import numpy as np
 from scipy import sparse
 
 
-def main(problem_path: str, vectors_path: str, threads: str) -> None:
-    """Train on the counts in `problem_path`, and write the vectors to `vectors_path`."""
+def main(input_path: str, vectors_path: str, threads: str) -> None:
+    """Train on the counts in `input_path`, and write the vectors to `vectors_path`."""
     from glove import Glove  # type: ignore[import-not-found]
 
-    problem = _read_problem(problem_path)
-    n_words = int(problem["size"])
+    inputs = _read_inputs(input_path)
+    n_words = int(inputs["size"])
     counts = sparse.coo_matrix(
-        (problem["counts"], (problem["rows"], problem["columns"])), (n_words, n_words)
+        (inputs["counts"], (inputs["rows"], inputs["columns"])), (n_words, n_words)
     )
     model = Glove(
-        no_components=int(problem["dim"]),
-        learning_rate=float(problem["step"]),
-        alpha=float(problem["alpha"]),
-        max_count=float(problem["cutoff"]),
-        random_state=np.random.RandomState(int(problem["seed"])),
+        no_components=int(inputs["dim"]),
+        learning_rate=float(inputs["step"]),
+        alpha=float(inputs["alpha"]),
+        max_count=float(inputs["cutoff"]),
+        random_state=np.random.RandomState(int(inputs["seed"])),
     )
-    model.fit(counts, epochs=int(problem["epochs"]), no_threads=int(threads), verbose=True)
+    model.fit(counts, epochs=int(inputs["epochs"]), no_threads=int(threads), verbose=True)
     _write_vectors(vectors_path, model.word_vectors.astype(np.float32))
 
 
-def _read_problem(path: str) -> Any:
+def _read_inputs(path: str) -> Any:
     try:
         with np.load(path, allow_pickle=False) as archive:
             return dict(archive)

@@ -42,8 +42,9 @@ from countbridge._training.word2vec_merge import (
 _BLOCKS_PER_ROUND, _MIN_ROUNDS_PER_EPOCH = (4, 8, 16, 32), 128
 _MIN_BLOCK_SIZE, _USUAL_MAX_BLOCK_SIZE = 64, 16_384  # in tokens
 _MIN_BLOCKS_PER_EPOCH = 512  # a small corpus gets smaller blocks in order to reach this number
-# `merge_updates` scales overlapping updates down, but not below this fraction of the vector's norm.
-# The fraction decays along with the learning rate, so that the vectors converge.
+# When several blocks update one vector, `merge_updates` may shrink the summed update, but not to a
+# norm below this fraction of the vector's norm. The fraction decays along with the learning rate,
+# so that the vectors converge.
 _MIN_RELATIVE_STEP = 0.1
 _DIVERGENCE_THRESHOLD = 1e3  # vector components rarely exceed 10 in a normal run
 # Each block draws its negative samples from a small pool, so that it has few vectors to copy. Each

@@ -56,8 +56,9 @@ AVERAGE = "average"
 _PUBLISHED_MEASURES = [measure for measure in published.MEASURES if measure[1] != "cosadd"]
 _INTERVAL_COLUMNS = ["difference", "low", "high"]
 _SPREAD_DEFINITION = (
-    "A spread is the cross-validated best score minus the cross-validated worst. The spread over "
-    "hyperparameters is taken within one method, using only row-normalised vectors."
+    "A spread is the score of the best setting minus that of the worst, both selected by "
+    "cross-validation. The spread over hyperparameters compares the settings of one method, using "
+    "only row-normalised vectors."
 )
 
 
@@ -143,14 +144,13 @@ def hyperparameters_vs_methods(results: StudyScores) -> Cases:
 def hyperparameters_vs_data(results: StudyScores) -> Cases:
     """Return each method's spread over hyperparameters minus its gain from more data.
 
-    The gain is the score with the full corpus minus the score with a subset of it. A setting's
-    `part` is the fraction of the corpus that it uses.
+    The gain is the score with the full corpus minus the score with a subset of it.
     """
     return {
         setting.method: _hyperparameter_spread(results, setting.method)
         - (results.average(replace(setting, part=1.0)) - results.average(setting))
         for setting in results.scores
-        if setting.part < 1
+        if setting.part < 1  # trained on a subset of the corpus
     }
 
 
@@ -285,8 +285,9 @@ def _judge_neither_family_wins(differences: pd.DataFrame) -> Outcome:
     gaps, overall = rows.drop(AVERAGE), rows.loc[AVERAGE, _INTERVAL_COLUMNS]
     count_wins, predict_wins = gaps.index[gaps["low"] > 0], gaps.index[gaps["high"] < 0]
     # One win among several benchmarks may be chance, so a win must survive a Bonferroni correction.
-    # `judge_cases` applies that correction only to "fails". So count-based methods win where
-    # BELOW_ZERO fails, and prediction-based methods win where ABOVE_ZERO fails.
+    # `judge_cases` corrects only its "fails" verdicts, so look for those. If BELOW_ZERO fails, the
+    # gap is significantly positive, which is a win for count-based methods. If ABOVE_ZERO fails,
+    # the gap is significantly negative, which is a win for prediction-based methods.
     each_family_wins_somewhere = all(
         "fails" in rule.judge_cases(gaps) for rule in (ABOVE_ZERO, BELOW_ZERO)
     )

@@ -45,8 +45,8 @@ def source_errors(
 ) -> pd.DataFrame:
     """Fit a map from `source` to each target, and return the errors of the held-out words.
 
-    `words` is the table in split.tsv. In the result, `mean_error` is a word's error if it is
-    predicted to be the mean training vector.
+    `words` is the table in split.tsv. In the result, the column `mean_error` is each word's error
+    under a baseline that always predicts the mean training vector.
     """
     splits = words["split"].to_numpy()
     held_out, train = np.isin(splits, _HELD_OUT_SPLITS), splits == "train"
@@ -206,7 +206,8 @@ def shift_table(errors: MapErrors) -> pd.DataFrame:
     lower one.
 
     The hypothesis holds `overall` only if it holds for every k. A single k would be weak evidence:
-    if one shift were best for all SGNS models, it would still be the matching shift for one model.
+    if the same shift were best for every SGNS model, the hypothesis would still hold, by
+    coincidence, for the k that matches that shift.
     """
     sources = {k: baseline("ppmi").with_value("neg", k) for k in HYPERPARAMETER_VALUES["neg"]}
     rows: list[TableRow] = []

@@ -58,9 +58,9 @@ def plan_levy(config: LevyConfig, dimensions: int, seed: int) -> LevyPlan:
     models = [group[0].model for group in grouped_settings.values()]
     # The cross-study uses only PPMI models of the whole corpus (`part` is the fraction used).
     ppmi_models = [model for model in models if model.method == "ppmi" and model.part == 1]
-    map_sources = [*ppmi_models, _PLAIN_PPMI] if ppmi_models and config.map_columns else []
+    ppmi_sources = [*ppmi_models, _PLAIN_PPMI] if ppmi_models and config.map_columns else []
     matrices, train_specs = {}, {}
-    for model in models + map_sources:
+    for model in models + ppmi_sources:
         context = model.context(config.sub_threshold, seed)
         if model.method == "ppmi":
             matrices[model.name] = context, model.weight
@@ -75,7 +75,7 @@ def plan_levy(config: LevyConfig, dimensions: int, seed: int) -> LevyPlan:
         MappingProxyType(grouped_settings),
         MappingProxyType(matrices),
         MappingProxyType(train_specs),
-        MappingProxyType({source.name: source for source in map_sources}),
+        MappingProxyType({source.name: source for source in ppmi_sources}),
         tuple(name for name in sgns_names if name in train_specs),
     )
 

@@ -64,7 +64,11 @@ def main_table(best_scores: pd.DataFrame, caption: str) -> Table:
 
 
 def corpus_table(scores: pd.DataFrame) -> Table:
-    """Lay out scores by corpus size. Each size has its own row, to keep the table narrow."""
+    """Lay out scores by corpus size. Each size has its own row, to keep the table narrow.
+
+    `part_score` is the score on a subset of the corpus, and `part` is that subset's size as a
+    fraction. `whole_score` is the score on the full corpus.
+    """
     measures = _distinct_measures(scores)
     rows = []
     for (method, win, fraction), group in scores.groupby(["method", "win", "part"], sort=False):
@@ -104,8 +108,8 @@ def choice_table(best_scores: pd.DataFrame) -> Table:
             for row in best_scores.itertuples()
         ],
         n_text_columns=5,
-        note="The gain is relative to the baseline. It can be negative, because a setting that is "
-        "selected on one fold may not generalise to the other.",
+        note="The gain is the score of the selected settings minus that of the baseline. It can be "
+        "negative, because a setting that is selected on one fold may not generalise to the other.",
         collapsed=True,
     )
 

@@ -196,8 +196,8 @@ def _describe_best_method(best: pd.DataFrame) -> str:
 def _describe_corpus_size_effect(scores_by_size: pd.DataFrame) -> str:
     if scores_by_size["gain"].isna().all():
         return (
-            "The effect of corpus size was not measured. Measuring it needs benchmarks, and "
-            "`levy.part` (the fraction of the corpus to compare with the whole) must be below 1."
+            "The effect of corpus size was not measured. To measure it, supply benchmarks and set "
+            "`levy.part` (the fraction of the corpus to compare with the whole) below 1."
         )
     gains = scores_by_size.groupby("method")["gain"].mean()
     return (
@@ -288,7 +288,7 @@ def _shift_finding(shift: pd.DataFrame) -> list[Finding]:
     return [
         Finding(
             "PPMI shifted by log k maps best to SGNS with k negatives (our own claim)",
-            "no result; this is our hypothesis, which links the two studies",
+            "not tested in the paper; our hypothesis links Levy et al. to Bollegala et al. (2017)",
             ", ".join(f"k = {row.negatives}: {row.verdict}" for row in rows_by_k),
             shift["overall"].iloc[0],
             "For each k, the shift log k is compared with two other shifts. The claim holds if log "
@@ -322,9 +322,10 @@ def _describe_map_fitting(config: LevyConfig) -> str:
         "Neither Levy et al. nor Bollegala et al. (2017) address this question. Each PPMI matrix "
         "(a source) is mapped to each kind of trained vector (a target) by ridge regression, on up "
         f"to {config.map_columns} of the target's dimensions. The L2 penalty λ is tuned on "
-        "validation words, and the root mean square error (RMSE) is measured on test words. If a "
-        "target's name has no `neg` value, that target uses the settings of the Bollegala study. "
-        "The source with no dyn, sub, del or smoothing is plain PPMI."
+        "validation words, and the root mean square error (RMSE) is measured on test words. In the "
+        "tables, targets with a label such as “SGNS, neg=5” are SGNS models from the Levy study. "
+        "The other targets use the settings of the Bollegala study. The source labelled “dyn=none "
+        "sub=none del=none cds=1” is plain PPMI."
     )
 
 

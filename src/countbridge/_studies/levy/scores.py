@@ -97,8 +97,8 @@ def mean_estimate(estimates: Iterable[Estimate]) -> Estimate:
 class CrossValidationResult:
     """The result of selecting a setting by two-fold cross-validation.
 
-    `settings[k]` is selected without fold k and scored on it. `estimate` is the mean of both
-    scores.
+    `settings[k]` is scored on fold k, after being selected on the other fold. `estimate` is the
+    mean of the two scores.
     """
 
     settings: tuple[Setting, Setting]
@@ -133,9 +133,10 @@ class StudyScores:
     def candidates(self, *methods: Method, win: int | None = None) -> list[Setting]:
         """Return the full-corpus settings of these methods, optionally for one window size.
 
-        A setting's `part` is the fraction of the corpus that it uses. The settings are sorted by
-        their number of changes from the baseline, so that the baseline wins ties in tuning.
+        The settings are sorted by their number of changes from the baseline, so that the baseline
+        wins ties in tuning.
         """
+        # `part` is the fraction of the corpus that a setting uses.
         settings = (s for s in self.scores if s.method in methods and s.part == 1)
         return sorted((s for s in settings if win in (None, s.win)), key=lambda s: len(s.changes))
 

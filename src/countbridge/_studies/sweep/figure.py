@@ -3,8 +3,8 @@
 The figure has three parts:
 
 (a) The R² of each map from a count matrix (source) to an embedding (target).
-(b) The shortfall: how much lower the vectors predicted from log counts (LOG) score on word
-    similarity than the target embedding does.
+(b) The shortfall: the target embedding's word similarity score minus that of the vectors predicted
+    from log counts (LOG).
 (c) The verdict on each of the study's claims, such as "holds" or "fails".
 """
 

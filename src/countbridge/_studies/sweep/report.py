@@ -54,8 +54,8 @@ def sweep_report(tables: SweepTables, keys: Sequence[str]) -> Report:
 
 def _summary_blocks(tables: SweepTables, keys: Sequence[str], picture: Picture) -> Iterator[Block]:
     sources, targets = map(dict.fromkeys, zip(*tables.pairs, strict=True))
-    word_counts = tables.errors["words"]
-    test_words = f"{format_range(word_counts, format_integer)} unseen words"
+    n_test_words = tables.errors["words"]
+    test_words = f"{format_range(n_test_words, format_integer)} unseen words"
     if "seed" not in keys:  # the seed determines which words are unseen
         test_words = f"the same {test_words}"
     findings = [
@@ -73,8 +73,8 @@ def _summary_blocks(tables: SweepTables, keys: Sequence[str], picture: Picture) 
         [*findings, _describe_verdict_changes(tables)],
         picture,
     )
-    if (min_count := word_counts.min()) < _MIN_RELIABLE_WORDS:
-        yield Notice(f"The runs have as few as {min_count} unseen words in common, so R² is noisy.")
+    if (fewest := n_test_words.min()) < _MIN_RELIABLE_WORDS:
+        yield Notice(f"The runs have as few as {fewest} unseen words in common, so R² is noisy.")
 
 
 def _caption(key: str, keys: Sequence[str]) -> str:

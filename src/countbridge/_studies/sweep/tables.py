@@ -3,8 +3,9 @@
 Each run repeats the Bollegala study with different values of the swept config keys. Each combined
 table starts with the column `run` and one column per swept key.
 
-The *shared words* are the test and extended-test words common to all runs. Errors are also computed
-on these words, so that runs can be compared.
+Each run holds out a test set and a second, separate sample of words, the extended test set. The
+*shared words* are those that every run holds out, in either set. Errors are also computed on these
+words, so that runs can be compared.
 """
 
 from collections import defaultdict
@@ -51,7 +52,7 @@ def sweep_tables(runs: Sequence[SweepRunResults]) -> dict[str, pd.DataFrame]:
 
 
 def shared_words(runs: Sequence[SweepRunResults]) -> _WordSets:
-    """Return the test and extended test words common to all runs, for each seed and target."""
+    """Return the words that every run holds out for testing, for each seed and target."""
     error_paths = {
         (seed, target, run.name): path
         for run in runs
@@ -83,6 +84,7 @@ def _shared_errors(run: SweepRunResults, shared: _WordSets) -> pd.DataFrame:
         )
         by_seed[seed] += [{"source": source, "target": target} | row for row in rows]
     tables = list(map(pd.DataFrame, by_seed.values()))
+    # Pool as for the extended test set's RMSE table, because each seed has different words.
     return pool_over_seeds(tables, POOLING_SPECS["further_rmse"]) if len(tables) > 1 else tables[0]
 
 
