@@ -58,7 +58,8 @@ def positions_by_word(
     """
     edges = np.linspace(margin, len(ids) - margin, threads + 1).astype(np.int64)
     positions = np.empty(len(ids) - 2 * margin, np.uint32 if len(ids) < 2**32 else np.uint64)
-    # Holds each thread's word counts after the first pass, and its write cursors in the second.
+    # The sort makes two passes. In the first, `cursors[t]` accumulates thread t's word counts. In
+    # the second, it holds that thread's next write offset for each word.
     cursors = np.zeros((threads, n_words), np.int64)
 
     def sort(out: NDArray[Any], thread: int) -> None:

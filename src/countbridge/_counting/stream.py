@@ -25,7 +25,9 @@ _CHUNK_SIZE = 1 << 20
 
 
 class FilteredStream:
-    """A filtered stream of word ids, indexed by position in the unfiltered `tokens.ids`.
+    """A filtered stream of word ids, which are indices into the vocabulary.
+
+    Positions refer to the unfiltered corpus, `tokens.ids`, which holds the ids of token types.
 
     The stream also contains two special ids. LINE_END (-1) ends a line, and GAP (-2) marks a
     dropped token that still takes up its position in the context window.

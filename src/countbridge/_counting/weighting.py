@@ -122,7 +122,10 @@ def _weight_rows(
     columns: NDArray[Any],
     values: NDArray[np.float32],
 ) -> int:
-    """Write the positive weights to `row_lengths`, `columns` and `values`. Return their number."""
+    """Store the positive weights as sparse rows, and return how many were stored.
+
+    The output arrays are `row_lengths`, `columns` and `values`.
+    """
     n_entries = 0
     for row in range(len(row_lengths)):
         row_start = n_entries

@@ -232,9 +232,9 @@ def distill(
 
     Pass either the teacher itself as `encoder`, or its embeddings of the texts as `embeddings`.
 
-    If you pass `encoder`, it also embeds each token. A linear map turns those token embeddings into
-    a first estimate of the token vectors, as in à la carte embedding (Khodak et al. 2018). The
-    regression is then regularised towards that estimate.
+    If you pass `encoder`, the teacher embeds each token as well as each text. A linear map turns
+    the token embeddings into a first estimate of the token vectors, as in à la carte embedding
+    (Khodak et al. 2018). The regression is then regularised towards that estimate.
 
     Args:
         corpus: A list of strings, a path to a file or folder, a glob, a list of paths, an iterable

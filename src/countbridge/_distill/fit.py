@@ -35,7 +35,7 @@ class FittedEncoder(NamedTuple):
     vectors: Floats
     quality: pd.DataFrame
     summary: dict[str, Any]
-    worst: pd.DataFrame
+    worst: pd.DataFrame  # the held-out texts with the lowest cosine to their true embeddings
 
 
 def fit_encoder(
@@ -150,7 +150,8 @@ def _fit_and_evaluate(
         table.append((size, *quality_metrics(predicted, true_embeddings)))
     [vectors] = fits  # the one remaining fit uses all texts
     quality = pd.DataFrame(table, columns=QUALITY_COLUMNS)
-    if quality["cosine"].iloc[-1] <= quality["cosine_of_mean"].iloc[-1]:
+    baseline_cosine = quality["cosine_of_mean"].iloc[-1]
+    if quality["cosine"].iloc[-1] <= baseline_cosine:
         warn(
             "the encoder's predictions are no better than the mean of the embeddings; check that "
             "the embeddings are in the same order as the texts"

@@ -15,8 +15,8 @@ def quality_metrics(predicted: Floats, expected: Floats) -> tuple[float, float, 
     Every row of both inputs must be L2-normalised or zero. The four scores are:
 
     - `cosine`: the mean cosine between predicted and expected embeddings.
-    - `cosine_of_mean`: the same score for a baseline that always predicts the mean embedding. With
-      normalised rows, this score equals the norm of the mean embedding.
+    - `cosine_of_mean`: a baseline, which is the `cosine` obtained by always predicting the mean
+      embedding. With normalised rows, it equals the norm of the mean embedding.
     - `r2`: R², relative to that baseline.
     - `neighbours_kept`: the fraction of a text's nearest neighbours that both encoders share.
     """

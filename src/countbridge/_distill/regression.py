@@ -25,9 +25,9 @@ _INITIAL_PENALTY, _LOWER_PENALTIES, _HIGHER_PENALTIES = 0.5, (0.15, 0.05, 0.015)
 # The solver's tolerance and preconditioner rank. A tighter tolerance does not improve held-out
 # scores.
 _TOLERANCE, _SKETCH_RANK = 1e-2, 32
-# Least squares shrinks the prior's token-specific part, because that part is inaccurate for
-# frequent tokens. The ridge fit corrects the frequent tokens anyway, while rare tokens rely on the
-# prior, so this factor scales the part back up.
+# Scales up the prior's token-specific part. `_scale_to_fit` shrinks that part, because it is
+# inaccurate for frequent tokens. But the ridge regression later corrects the frequent tokens
+# anyway, whereas rare tokens rely on the prior.
 _PRIOR_BOOST = 4 / 3
 _MAX_RESIDUALS_PER_BATCH = 1 << 25
 

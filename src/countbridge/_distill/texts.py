@@ -73,32 +73,34 @@ def read_texts(corpus: Any, spec: TextSpec) -> Texts:
     return _drop_blank(_read_corpus(corpus, spec, None)[0])
 
 
-def read_embedded_texts(corpus: Any, spec: TextSpec, source: Any) -> tuple[Texts, NDArray[Any]]:
+def read_embedded_texts(corpus: Any, spec: TextSpec, embeddings: Any) -> tuple[Texts, NDArray[Any]]:
     """Read texts and their embeddings.
 
-    `source` supplies the embeddings. It is an array, a .npy file or a column name. An array or
-    .npy file may have one embedding per line of the corpus, per non-blank line, or per corpus file.
-    The first of these layouts that gives as many texts as embeddings is used.
+    `embeddings` is an array, a .npy file or a column name. An array or .npy file may have one
+    embedding per line of the corpus, per non-blank line, or per corpus file. The first of these
+    layouts that gives as many texts as embeddings is used.
     """
-    # Join lines only if the user asks, because paragraphs would not match per-line embeddings.
+    # Turn off automatic line joining (None), as paragraphs would not match per-line embeddings.
     spec = replace(spec, join_lines=bool(spec.join_lines))
-    if isinstance(source, str) and not (source.lower().endswith(".npy") or os.path.isfile(source)):
-        return _read_corpus(corpus, spec, source)
+    if isinstance(embeddings, str) and not (
+        embeddings.lower().endswith(".npy") or os.path.isfile(embeddings)
+    ):
+        return _read_corpus(corpus, spec, column=embeddings)
     name = "the embeddings"
-    if isinstance(source, str | os.PathLike):
-        source = _read_npy(name := os.fspath(source))
-    embeddings = _as_matrix(name, source)
+    if isinstance(embeddings, str | os.PathLike):
+        embeddings = _read_npy(name := os.fspath(embeddings))
+    matrix = _as_matrix(name, embeddings)
     texts = _read_corpus(corpus, spec, None)[0]
     for apply_layout in (lambda lines: lines, _drop_blank, _join_by_file):
-        if len((candidate := apply_layout(texts)).texts) == len(embeddings):
-            return candidate, embeddings
+        if len((candidate := apply_layout(texts)).texts) == len(matrix):
+            return candidate, matrix
     n_texts = len(_drop_blank(texts).texts)
     mismatch = f"embedding {n_texts + 1} has no text"
-    if n_texts > len(embeddings):
-        location = _drop_blank(texts).location(len(embeddings))
-        mismatch = f"text {len(embeddings) + 1} ({location}) has no embedding"
+    if n_texts > len(matrix):
+        location = _drop_blank(texts).location(len(matrix))
+        mismatch = f"text {len(matrix) + 1} ({location}) has no embedding"
     raise CountbridgeError(
-        f"{name}: has {len(embeddings):,} rows, but the corpus has {n_texts:,} texts, so "
+        f"{name}: has {len(matrix):,} rows, but the corpus has {n_texts:,} texts, so "
         f"{mismatch}; supply one row per text, in the same order"
     )
 
@@ -159,7 +161,9 @@ def as_vector(location: str, cell: Any, n_dims: int) -> NDArray[np.float32]:
 
 
 class _TextCollector(Covariates):
-    """A corpus-reader hook that captures each document's raw text, before any normalisation.
+    """Captures each document's raw text, before any normalisation.
+
+    It subclasses `Covariates`, because the corpus reader hands raw documents to such an object.
 
     If `column` is set, each document's embedding is read from it and appended to `embeddings`.
     """

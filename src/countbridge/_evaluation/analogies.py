@@ -1,8 +1,8 @@
 """Answer analogy questions with 3CosAdd and 3CosMul (Levy and Goldberg 2014).
 
-The words that appear in the questions are called *queries*. Every word in the space is a candidate
-answer. Thousands of questions use only a few hundred distinct queries. So the cosines between the
-queries and each block of candidates are computed once, and reused for all questions and metrics.
+In the question "a is to b as c is to ?", a, b and c are the *query words*. Every word in the space
+is a candidate answer. Thousands of questions use only a few hundred distinct query words. So their
+cosines with each block of candidates are computed once, and reused for all questions and metrics.
 """
 
 import numpy as np
@@ -16,6 +16,8 @@ from countbridge._native.threads import map_in_threads
 
 ANALOGY_METRICS = ("cosadd", "cosmul")
 COSMUL_EPSILON = 0.001  # prevents division by zero; Levy and Goldberg use the same value
+NO_ANSWER = OOV  # not a valid row
+_NOT_A_QUERY_WORD = -1
 # Candidates per block. This is fixed, so that rounding does not depend on the number of threads.
 _BLOCK_SIZE = 256
 _BLOCKS_PER_TASK = 64
@@ -34,7 +36,7 @@ def answer_analogies(
     to ?". Those words and their case variants cannot be the answer. `canonical_rows` identifies the
     variants: it maps each row to the first row that has the same word, ignoring case.
 
-    Ties go to the earliest row. If no candidate remains, the answer is the marker `OOV` (-1).
+    Ties go to the earliest row. If no candidate remains, the answer is `NO_ANSWER`.
     """
     shape = (len(ANALOGY_METRICS), len(questions))
     best_scores, best_rows = _initial_answers(shape)
@@ -42,10 +44,10 @@ def answer_analogies(
         return best_rows
     query_rows, positions = np.unique(questions.ravel(), return_inverse=True)
     triples = positions.reshape(-1, 3)
-    queries = QueryMatrix(similarity.normalised_rows(query_rows))
-    query_of_row = np.full(len(canonical_rows), OOV)
+    query_vectors = QueryMatrix(similarity.normalised_rows(query_rows))
+    query_of_row = np.full(len(canonical_rows), _NOT_A_QUERY_WORD)
     query_of_row[query_rows] = np.arange(len(query_rows))
-    query_of_row = query_of_row[canonical_rows]  # case variants count as the same query
+    query_of_row = query_of_row[canonical_rows]  # case variants count as the same query word
     # 3CosMul needs non-negative similarities, so Levy and Goldberg use (cos + 1) / 2. Using cos + 1
     # with twice the epsilon gives the same ranking. Sparse non-negative vectors need no shift.
     is_non_negative = is_sparse(similarity.vectors) and similarity.vectors.data.min(initial=0) >= 0
@@ -55,9 +57,11 @@ def answer_analogies(
     def search(block_starts: range) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         scores, rows = _initial_answers(shape)
         for start in block_starts:
-            cosines = queries.cosines(similarity.normalised_rows(slice(start, start + _BLOCK_SIZE)))
+            cosines = query_vectors.cosines(
+                similarity.normalised_rows(slice(start, start + _BLOCK_SIZE))
+            )
             query_of_column = query_of_row[start : start + _BLOCK_SIZE]
-            columns = np.flatnonzero(query_of_column != OOV)
+            columns = np.flatnonzero(query_of_column != _NOT_A_QUERY_WORD)
             # Exclude each question's own words: a NaN score never beats the current best.
             cosines[query_of_column[columns], columns] = np.nan
             _update_best_answers(
@@ -80,7 +84,7 @@ def answer_analogies(
 
 def _initial_answers(shape: tuple[int, int]) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
     """Return the best scores and rows before any candidate has been seen."""
-    return np.full(shape, -np.inf, dtype=np.float32), np.full(shape, OOV, dtype=np.int64)
+    return np.full(shape, -np.inf, dtype=np.float32), np.full(shape, NO_ANSWER, dtype=np.int64)
 
 
 @kernel()
@@ -95,8 +99,8 @@ def _update_best_answers(
 ) -> None:
     """Update the best `scores` and `rows` in place with one block of candidates.
 
-    `cosines` has shape (n_queries, n_candidates). The candidates are consecutive rows of the space,
-    starting at `first_row`. `triples` holds the query indices of each question's a, b and c.
+    `cosines` has shape (n_query_words, n_candidates). The candidates are consecutive rows of the
+    space, starting at `first_row`. `triples` holds each question's a, b and c as rows of `cosines`.
     """
     n_candidates = cosines.shape[1]
     candidate_scores = np.empty((2, n_candidates), dtype=np.float32)

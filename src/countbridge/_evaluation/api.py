@@ -50,9 +50,10 @@ def evaluate(
     Analogies are scored by accuracy, under both 3CosAdd and 3CosMul. Matching is case-insensitive,
     and pairs or questions with an out-of-vocabulary word are excluded.
 
-    SemEval-2012 is scored by MaxDiff accuracy and Spearman correlation. Its items are relations. A
-    relation is covered if both words of at least one of its example pairs are in the vocabulary.
-    Within a relation, a pair with an out-of-vocabulary word is not excluded, but is rated 0.
+    SemEval-2012 is scored by MaxDiff accuracy and Spearman correlation. Its task is to rate how
+    well word pairs fit a semantic relation, given a few prototype pairs. A relation is scored if at
+    least one prototype has both words in the vocabulary. A pair to be rated gets 0 if it has an
+    out-of-vocabulary word. For this benchmark, `total` and `covered` count relations.
 
     Args:
         vectors: A `Space` (dense or sparse), gensim `KeyedVectors`, or the path to a vector file.

@@ -91,7 +91,7 @@ def _load_published(name: str, data_dir: StrPath | None) -> Benchmark:
 
 
 def read_benchmark_table(path: Path, name: str) -> Similarity | Analogies:
-    """Read a table of scored word pairs or of analogies. The columns show which kind it is."""
+    """Read a table of scored word pairs or of analogies, inferring which from its columns."""
     lines, sections = [], {}
     for line_number, line in read_small_file_lines(path):
         section = _SECTION_HEADER.fullmatch(line) if ":" in line else None

@@ -15,9 +15,9 @@ from countbridge._text.characters import normalize_word
 OOV = -1  # row index of an out-of-vocabulary word
 
 _PAIR_BATCH_SIZE = 512
-# If at least 1 in 16 entries of a sparse column is non-zero, a dense copy of the column is faster
-# to multiply, because it can use SIMD instructions.
-_DENSE_ONE_IN = 16
+# If at least this fraction of a sparse column is non-zero, a dense copy of the column is faster to
+# multiply, because it can use SIMD instructions.
+_MIN_DENSITY_TO_COPY = 1 / 16
 _MAX_DENSE_BYTES = 1 << 28
 
 
@@ -117,7 +117,9 @@ class QueryMatrix:
             n_queries = queries.shape[0]
             self._by_context = queries.T.tocsr()
             nonzeros_per_context = np.diff(self._by_context.indptr)
-            n_faster_if_dense = np.count_nonzero(nonzeros_per_context * _DENSE_ONE_IN >= n_queries)
+            n_faster_if_dense = np.count_nonzero(
+                nonzeros_per_context >= _MIN_DENSITY_TO_COPY * n_queries
+            )
             max_dense = _MAX_DENSE_BYTES // (4 * n_queries)
             n_dense = min(int(n_faster_if_dense), max_dense)
             dense_contexts = np.argsort(-nonzeros_per_context, kind="stable")[:n_dense]

@@ -31,8 +31,8 @@ DELETED = "gone"  # a third subfolder, with an empty marker file for each output
 
 _THIS_HOST_STAGING_PREFIX = f".partial-{zlib.crc32(os.fsencode(socket.gethostname())):08x}-"
 _LOCK = "lock"
-# When locking is unreliable, a staging folder counts as abandoned if writing the drafts, or
-# swapping them into place, takes longer than this.
+# When locking is unreliable, a staging folder counts as abandoned after a timeout. One timeout
+# applies while the drafts are being written, and the other during the swap.
 _WRITE_TIMEOUT_SECONDS, _SWAP_TIMEOUT_SECONDS = 86_400, 60
 
 

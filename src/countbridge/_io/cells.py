@@ -75,7 +75,8 @@ def parse_number_column(cells: Sequence[str], describe_cell: Callable[[int], str
         return comma_values
     # `1.200` is 1.2 with a decimal point, but 1200 with a decimal comma. A cell such as `2.5` in
     # the same column resolves this. If every number is ambiguous and contains the same separator,
-    # the two readings of the column differ only in scale, so either is acceptable.
+    # the column is read with a decimal point. The other reading differs only by a constant factor,
+    # which changes no ranking or correlation.
     ambiguous_rows = [
         i
         for i, is_valid in enumerate(validity)

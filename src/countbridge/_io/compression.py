@@ -21,7 +21,7 @@ from countbridge._errors import CountbridgeError, first_line
 from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath, is_hidden_or_system_file, user_path
 
-# Each compression or archive around a file is one layer. A gzipped tar of gzipped files has three.
+# Each level of compression or archiving is one layer. A gzipped tar of gzipped files has three.
 MAX_LAYERS = 3
 # The expansion limit guards against decompression bombs. A file may expand to MAX_EXPANSION times
 # its size, plus a fixed allowance in bytes. Ordinary files expand less than tenfold.
@@ -103,7 +103,10 @@ class Member:
         self._guard.check(size, self._guard.whole_file_limit)
 
     def blocks(self, size: int) -> Iterator[bytes]:
-        """Iterate over the content in blocks of `size` bytes. Raise if `kind` is set."""
+        """Iterate over the content in blocks of `size` bytes.
+
+        Raises if the content is in one of the `BinaryKind` formats, such as Parquet.
+        """
         if self.kind:
             raise CountbridgeError(
                 f"{self.name}: {self.kind} files are not supported here; "

@@ -172,5 +172,5 @@ def _manual_download_advice(file: RemoteFile, is_folder_set: bool) -> str:
         archive_item = f"folder {inner_path.removesuffix(path_in_folder)}"
     action = f"unpack {url}, and save its {archive_item}" if archive_item else f"save {url}"
     if is_folder_set:
-        return f"{action} as {name} in the data folder (by default, COUNTBRIDGE_DATA)"
+        return f"{action} as {name} in the data folder (by default, $COUNTBRIDGE_DATA)"
     return f"{action} as {name} in a folder, and set COUNTBRIDGE_DATA to that folder"

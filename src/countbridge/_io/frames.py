@@ -19,8 +19,9 @@ from countbridge._io.progress import progress
 
 _CHUNK_ROWS = 1024
 # In an Arrow file, a compressed buffer is 8-byte aligned. It starts with its decompressed size as a
-# little-endian int64, followed by the magic number of LZ4 or zstd. The pattern matches from byte 5
-# of the size, because the last three bytes are zero for any size below 1 TiB.
+# little-endian int64, followed by the magic number of LZ4 or zstd. The pattern matches the last
+# three bytes of the size, which are zero below 1 TiB, and then the magic number. A match therefore
+# starts 5 bytes into the buffer.
 _COMPRESSED_BUFFER = re.compile(rb"\0\0\0(?:\x04\x22\x4d\x18|\x28\xb5\x2f\xfd)")
 
 # A function that takes positions of schema fields, and returns a stream of Arrow arrays for each.
@@ -31,8 +32,8 @@ _ArrayReader = Callable[[list[int]], Iterable[Iterable[Any]]]
 class Column:
     """A column's values, streamed in chunks of rows. Missing values are None.
 
-    For a categorical column, `orders` holds lists of its categories, each list in category order.
-    Different chunks may declare different categories, so lists are appended as the chunks are read.
+    For a categorical column, `orders` holds one or more ordered lists of its categories. Different
+    chunks may declare different categories, so lists are appended as the chunks are read.
     For any other column, `orders` is None.
     """
 
@@ -68,7 +69,7 @@ def is_frame(data: Any) -> bool:
         return False  # avoid importing narwhals
     import narwhals as nw
 
-    if nw.dependencies.is_pandas_dataframe(data) or _is_stream(data):
+    if nw.dependencies.is_pandas_dataframe(data) or _yields_arrow_batches(data):
         return True
     return isinstance(nw.from_native(data, pass_through=True), nw.DataFrame | nw.LazyFrame)
 
@@ -103,7 +104,7 @@ def as_frame(name: str, data: Any) -> Frame:
         return _frame_from_batches(
             schema, (batch for table in tables for batch in table.to_batches())
         )
-    if not _is_stream(data):
+    if not _yields_arrow_batches(data):
         frame = nw.from_native(data)
         frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
         # Arrow has no 128-bit integers, so convert them to strings.
@@ -161,7 +162,7 @@ def _is_dataset(data: Any) -> bool:
     return is_dataset and getattr(data, "format", {}).get("type") != "custom"
 
 
-def _is_stream(data: Any) -> bool:
+def _yields_arrow_batches(data: Any) -> bool:
     return type(data).__name__ in ("RecordBatch", "RecordBatchReader") or _is_dataset(data)
 
 
@@ -244,11 +245,11 @@ def _open_arrow(path: Path, member: Member) -> Frame:
     from pyarrow import ipc
 
     member.check_expanded_size(_decompressed_size(path))
-    is_stream = not member.head.startswith(b"ARROW1")
+    is_ipc_stream = not member.head.startswith(b"ARROW1")
 
     def open_reader(file: Any, **options: Any) -> Any:
         with _intervals_as_structs():
-            return (ipc.open_stream if is_stream else ipc.open_file)(file, **options)
+            return (ipc.open_stream if is_ipc_stream else ipc.open_file)(file, **options)
 
     def read_schema(file: Any) -> Any:
         file.seek(0)
@@ -262,7 +263,7 @@ def _open_arrow(path: Path, member: Member) -> Frame:
         with pyarrow.OSFile(os.fsencode(path)) as file:
             reader = open_reader(file, options=options)
             batches = (
-                reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
+                reader if is_ipc_stream else map(reader.get_batch, range(reader.num_record_batches))
             )
             yield from (batch.column(0) for batch in batches)
 
@@ -298,7 +299,7 @@ def _decompressed_size(path: Path) -> int:
 
 
 def _read_schema_with_pandas_types(read_schema: Callable[[], Any]) -> Any:
-    """Read a schema, so that any pandas Period column gets its Arrow extension type.
+    """Read a schema in which any pandas Period column has its Arrow extension type.
 
     The type is registered by importing a pandas module, which is slow. The import is therefore done
     only if a first read finds such a column, and the schema is then read again.

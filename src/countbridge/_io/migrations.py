@@ -14,7 +14,7 @@ from countbridge._io.checksums import checksum_path, read_checksum_record
 BACKUP_FOLDER = "before-0.3.0"
 _FIGURES = ("intervals", "timeline", "similarity", "axes")
 # {command: {output file name: regex for the file's first bytes}}. A command's main file is listed
-# first. Its outputs are recognised only if the folder holds the main file and at least one other.
+# first. Files count as a command's outputs only if the main file and at least one other match.
 _FILE_SIGNATURES = {
     "count": {"vocab.tsv": rb"word\tcount\trank\r?\n", "counts.npz": rb"PK"},
     "compare": {

@@ -29,7 +29,7 @@ MAX_TITLE_LINES = 5
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1 << 16
 _MAX_HEADER_SEARCH_ROWS = 20
 _KIND_SAMPLE_ROWS = 20  # the number of rows that decide whether a column is numeric
-# A file is assumed to use CSV quoting if at least this many sampled lines have balanced quotes.
+# A file is assumed to use CSV quoting if at least this many sampled lines contain paired quotes.
 _MIN_QUOTED_LINES = 10
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _BLANK_CHARACTERS = " \t\xa0\u200b"
@@ -85,7 +85,7 @@ class Sheet:
         sample = list(islice(lines, _SAMPLE_LINES))
         n_quoted_lines = sum(line.count('"') in (2, 4, 6) for _, line in sample)
         file_uses_quotes = n_quoted_lines >= _MIN_QUOTED_LINES
-        file_uses_spaces = is_majority(
+        has_space_after_separator = is_majority(
             line.partition(self.separator)[2][:1] == " " for _, line in sample
         )
         reader = _csv_reader((line + "\n" for _, line in chain(sample, lines)), self.separator)
@@ -94,7 +94,7 @@ class Sheet:
             for cells in reader:
                 row_end = table_start + reader.line_num - 1
                 if row_end > row_start and self._has_stray_quote(
-                    cells, file_uses_quotes, file_uses_spaces
+                    cells, file_uses_quotes, has_space_after_separator
                 ):
                     raise CountbridgeError(
                         f"{self.name}, line {row_start}: a quote opens here and closes only on "
@@ -153,15 +153,15 @@ class Sheet:
             yield line_number, cells
 
     def _has_stray_quote(
-        self, cells: Cells, file_uses_quotes: bool = False, file_uses_spaces: bool = False
+        self, cells: Cells, file_uses_quotes: bool = False, has_space_after_separator: bool = False
     ) -> bool:
         """Return whether a multi-line row looks like several rows merged by a stray quote.
 
         The test is whether its lines would be valid rows if the quotes were read as text.
 
         `file_uses_quotes` means that the file is correctly quoted elsewhere, so stronger evidence
-        is required. `file_uses_spaces` means that a space usually follows each separator. In such a
-        file, a comma followed by a space is not a sign that the line is prose.
+        is required. `has_space_after_separator` describes most lines of the file. In such a file, a
+        comma followed by a space is not a sign that the line is prose.
         """
         multiline_column = next((i for i, cell in enumerate(cells) if "\n" in cell), None)
         kinds = [*self.column_kinds, *["text"] * self.width][: self.width]
@@ -172,11 +172,11 @@ class Sheet:
             is_prose = (
                 not raw_cells[0] if self.separator == "\t" else _PROSE_PUNCTUATION.search(line)
             )
-            if len(raw_cells) != self.width or (is_prose and not file_uses_spaces):
+            if len(raw_cells) != self.width or (is_prose and not has_space_after_separator):
                 return False
+            must_recur = file_uses_quotes or has_space_after_separator
             return all(
-                self._fits_column(raw_cells[i], i, kind, file_uses_quotes or file_uses_spaces)
-                for i, kind in other_columns
+                self._fits_column(raw_cells[i], i, kind, must_recur) for i, kind in other_columns
             )
 
         first_line, *later_lines = self.separator.join(cells).split("\n")
@@ -311,7 +311,7 @@ def _try_separator(
     """Parse the sample with one separator, and return a score and the resulting sheet.
 
     The score is a tuple. Its first item is 2 if the header is recognised, 1 if at least half of the
-    rows split into the same number of cells, and otherwise 0. Its later items break ties.
+    rows split into the same number of cells (two or more), and otherwise 0. Later items break ties.
     """
     split_rows = ((number, _trim_cells(_split_line(line, separator))) for number, line in sample)
     rows = [row for row in split_rows if row[1]]

@@ -2,7 +2,7 @@
 
 To prevent CSV injection, text that a spreadsheet would evaluate as a formula is prefixed with an
 apostrophe, which is removed on reading. `escapes=False` turns this off, for tables that other code
-parses directly.
+parses directly. Tabs and line breaks in a cell are escaped regardless.
 """
 
 from __future__ import annotations

@@ -45,8 +45,8 @@ def open_workbook(member: Member, is_header: Callable[[Cells], bool]) -> Sheet:
         [sheet] = sheets
         rows = [list(map(_format_cell, row)) for row in sheet.to_python(skip_empty_area=False)]
     for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-        # Copy a merged cell's value across its range, with two exceptions. A cell as wide as the
-        # table is a title or a note. In the header, copying would duplicate a column name.
+        # Copy a merged cell's value across its range, unless the cell spans the table (a title or a
+        # note) or is in the header (where copying would duplicate a column name).
         spans_table = right - left + 1 >= sheet.width > 1
         if top < len(rows) and not spans_table and not is_header(rows[top]):
             for row, i in product(rows[top : bottom + 1], range(len(rows[0]))[left : right + 1]):

@@ -159,10 +159,10 @@ def _horizontal_sum(_: Any, value: Any) -> Any:
 def _store_horizontal_sums(_: Any, array: Any, offset: Any, values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def add_pairwise(left: Any, right: Any, group_size: int) -> Any:
-            """Add each even-numbered group of `group_size` lanes elementwise to the next group.
+            """Within each input, add adjacent groups of `group_size` lanes (0 + 1, 2 + 3, ...).
 
-            The sums of both inputs are returned in one vector. If `group_size` < 4, they are
-            interleaved in pairs: left, left, right, right, and so on.
+            The two half-length results are packed into one vector. If `group_size` < 4, their lanes
+            are interleaved in pairs: left, left, right, right, and so on.
             """
             starts = [lane for lane in range(2 * LANES) if not lane & group_size]
             if group_size < 4:

@@ -8,8 +8,8 @@ An *example* is one row of the source matrix. Each target column is a separate r
 is a group of columns that are trained together in SIMD vectors.
 
 A feature's scale s is the largest magnitude seen for it so far. Everything is stored in scaled
-units: a value as x / s, a weight as w·s, and a sum of squared gradients as G / s². A stored weight
-therefore needs no update when s grows.
+units: a value as x / s, a weight as w·s, and a sum of squared gradients as G / s². When s grows, VW
+shrinks w by the same factor, so the stored w·s needs no update.
 """
 
 import math
@@ -43,7 +43,7 @@ _WEIGHT_PREFETCH = 40
 _RSQRT_POLYNOMIAL = (0.66279567, -1.76035868, 2.10212817)
 
 _Floats = NDArray[np.float32]
-_Row = tuple[Any, Any, Any, Any]  # four SIMD vectors, as returned by `load_row`
+_TileRow = tuple[Any, Any, Any, Any]  # four SIMD vectors, as returned by `load_row`
 
 
 class State(NamedTuple):
@@ -70,11 +70,11 @@ class Scratch(NamedTuple):
     columns. This is rare.
 
     When the columns agree, the kernel saves time by reading the single number in
-    `shared_inverse` instead of a row of `inverse_scales`.
+    `uniform_inverse_scale` instead of a row of `inverse_scales`.
     """
 
     inverse_scales: _Floats  # 1 / scale, or 0 for a feature that has not been seen yet
-    shared_inverse: _Floats  # per feature: 1 / scale if all columns agree, otherwise -1
+    uniform_inverse_scale: _Floats  # per feature: 1 / scale if all columns agree, otherwise -1
     min_scale: _Floats  # per feature: the minimum scale over the columns
     # One row of learning rates per non-zero of the current example, plus one for the intercept.
     rates: _Floats
@@ -85,23 +85,25 @@ class Scratch(NamedTuple):
 
 def initial_state(n_features: int, n_columns: int, clip: bool) -> State:
     """Return the state before training. `n_columns` must be a multiple of LANES."""
-    weights, gradients, scales = aligned_zeros(3, n_features + 1, n_columns)
+    weights, accumulators, scales = aligned_zeros(3, n_features + 1, n_columns)
     scales[-1], bounds = 1, np.zeros((2, n_columns), np.float32)
     if not clip:
         bounds[:] = [[-np.inf], [np.inf]]
-    return State(weights, gradients, scales, bounds, np.zeros((2, n_columns)))
+    return State(weights, accumulators, scales, bounds, np.zeros((2, n_columns)))
 
 
 def allocate_scratch(state: State, max_row_entries: int) -> Scratch:
-    """Allocate working memory for source rows with up to `max_row_entries` non-zeros."""
+    """Allocate working memory for examples with up to `max_row_entries` non-zeros."""
     n_features, n_columns = state.scales.shape
     inverse_scales, rows = (
         aligned_zeros(n_features, n_columns),
         aligned_zeros(max_row_entries + 3, n_columns),
     )
-    shared_inverse, min_scale = np.zeros((2, n_features), np.float32)
+    uniform_inverse_scale, min_scale = np.zeros((2, n_features), np.float32)
     errors, decay = np.ones((2, n_columns))
-    scratch = Scratch(inverse_scales, shared_inverse, min_scale, rows[2:], rows[:2], errors, decay)
+    scratch = Scratch(
+        inverse_scales, uniform_inverse_scale, min_scale, rows[2:], rows[:2], errors, decay
+    )
     _cache_all_scales(state, scratch)
     return scratch
 
@@ -124,8 +126,8 @@ def adagrad_pass(
     `labels[i]` holds the targets of row `order[i]`. `intercept_feature` is the value of the
     constant feature: 1 to fit an intercept, and 0 otherwise.
     """
-    weights, gradients, _, bounds, totals = state
-    inverse_scales, shared_inverse, min_scale, rates, buffer, errors, decay = scratch
+    weights, accumulators, _, bounds, totals = state
+    inverse_scales, uniform_inverse_scale, min_scale, rates, buffer, errors, decay = scratch
     intercept, zeros = len(weights) - 1, _splat_row(np.float32(0))
     decay_period = _decay_period(l2, len(order))
     for i, row in enumerate(order):
@@ -141,7 +143,7 @@ def adagrad_pass(
             prefetch_entries(indices, values, np.int64(entry) + _ENTRY_PREFETCH, 1)
             ahead = min(np.int64(entry) + _WEIGHT_PREFETCH, last_entry)
             prefetch_row(weights, width, indices[np.uintp(ahead)])
-            x = _scale_value(values[entry], feature, inverse_scales, shared_inverse, width)
+            x = _scale_value(values[entry], feature, inverse_scales, uniform_inverse_scale, width)
             sums = _fma_rows(x, load_row(weights, width, feature), sums)
             scale_grows |= abs(values[entry]) > min_scale[feature]
         next_row = order[min(i + 1, len(order) - 1)]
@@ -156,15 +158,15 @@ def adagrad_pass(
 
         # Update the AdaGrad accumulators, and compute each feature's learning rate.
         loss_grad_sq, intercept_x = load_row(buffer, width, 0), _splat_row(intercept_feature)
-        intercept_rate = _adagrad_rates(gradients, intercept, intercept_x, loss_grad_sq, width)
+        intercept_rate = _adagrad_rates(accumulators, intercept, intercept_x, loss_grad_sq, width)
         store_row(rates, width, stop - start, intercept_rate)
         rate_sums, squared_norms = intercept_rate, intercept_x  # intercept_feature is 0 or 1
         for entry in range(start, stop):
             feature = np.uintp(indices[entry])
             ahead = min(np.int64(entry) + _WEIGHT_PREFETCH, last_entry)
-            prefetch_row(gradients, width, indices[np.uintp(ahead)])
-            x = _scale_value(values[entry], feature, inverse_scales, shared_inverse, width)
-            rate = _adagrad_rates(gradients, feature, x, loss_grad_sq, width)
+            prefetch_row(accumulators, width, indices[np.uintp(ahead)])
+            x = _scale_value(values[entry], feature, inverse_scales, uniform_inverse_scale, width)
+            rate = _adagrad_rates(accumulators, feature, x, loss_grad_sq, width)
             store_row(rates, width, entry - start, rate)
             rate_sums, squared_norms = _fma_rows(x, rate, rate_sums), _fma_rows(x, x, squared_norms)
 
@@ -240,7 +242,7 @@ def _one_minus_exp(x: float) -> float:
 
 @kernel(allocates=False)
 def _decay_period(l2: float, n_examples: int) -> int:
-    """Return how many rows can be processed before a decay factor could fall below `_MIN_DECAY`.
+    """Return how many examples can be seen before a decay factor could fall below `_MIN_DECAY`.
 
     The period is safe for every column, so all columns are decayed in one loop over the weights.
     """
@@ -260,14 +262,14 @@ def _apply_decay(weights: _Floats, decay: NDArray[np.float64]) -> None:
 def _grow_scales(
     state: State, scratch: Scratch, features: NDArray[np.integer], values: _Floats
 ) -> None:
-    """Raise every scale that this row's values exceed, and rescale the accumulators to match."""
+    """Raise every scale that this example's values exceed, and rescale the accumulators too."""
     for i, feature in enumerate(features):
         magnitude = abs(values[i])
         if magnitude > scratch.min_scale[feature]:
-            scales, gradients = state.scales[feature], state.gradients[feature]
+            scales, accumulators = state.scales[feature], state.gradients[feature]
             for column, error in enumerate(scratch.errors):
                 if error and magnitude > scales[column]:
-                    gradients[column] *= (scales[column] / magnitude) ** 2
+                    accumulators[column] *= (scales[column] / magnitude) ** 2
                     scales[column] = magnitude
             _cache_scales(scales, scratch, np.int64(feature))
 
@@ -286,28 +288,30 @@ def _cache_scales(scales: _Floats, scratch: Scratch, feature: Any) -> None:
         low, high = min(low, scale), max(high, scale)
         scratch.inverse_scales[feature, column] = np.float32(1) / scale if scale else 0
     scratch.min_scale[feature] = low
-    scratch.shared_inverse[feature] = scratch.inverse_scales[feature, 0] if low == high else -1
+    scratch.uniform_inverse_scale[feature] = (
+        scratch.inverse_scales[feature, 0] if low == high else -1
+    )
 
 
 @kernel(inline="always")
 def _scale_value(
-    x: Any, feature: Any, inverse_scales: _Floats, shared_inverse: _Floats, width: Width
-) -> _Row:
+    x: Any, feature: Any, inverse_scales: _Floats, uniform_inverse_scale: _Floats, width: Width
+) -> _TileRow:
     """Return `x` divided by the feature's scale in each target column."""
-    if shared_inverse[feature] >= 0:
-        return _splat_row(x * shared_inverse[feature])
+    if uniform_inverse_scale[feature] >= 0:
+        return _splat_row(x * uniform_inverse_scale[feature])
     return _multiply_rows(_splat_row(x), load_row(inverse_scales, width, feature))
 
 
 @kernel(inline="always")
 def _adagrad_rates(
-    gradients: _Floats, feature: Any, x: _Row, loss_grad_sq: _Row, width: Width
-) -> _Row:
-    """Add this row's squared gradients to the feature's accumulators G, and return x / sqrt(G)."""
+    accumulators: _Floats, feature: Any, x: _TileRow, loss_grad_sq: _TileRow, width: Width
+) -> _TileRow:
+    """Add this example's squared gradients to the feature's accumulators G. Return x / sqrt(G)."""
     a, b, c, d = sums = _fma_rows(
-        _multiply_rows(x, x), loss_grad_sq, load_row(gradients, width, feature)
+        _multiply_rows(x, x), loss_grad_sq, load_row(accumulators, width, feature)
     )
-    store_row(gradients, width, feature, sums)
+    store_row(accumulators, width, feature, sums)
     return _multiply_rows(x, (_rsqrt(a), _rsqrt(b), _rsqrt(c), _rsqrt(d)))
 
 
@@ -324,21 +328,23 @@ def _rsqrt(x: Any) -> Any:
 
 
 @kernel(inline="always")
-def _update_weights(weights: _Floats, feature: Any, steps: _Row, rates: _Row, width: Width) -> None:
+def _update_weights(
+    weights: _Floats, feature: Any, steps: _TileRow, rates: _TileRow, width: Width
+) -> None:
     store_row(weights, width, feature, _fma_rows(steps, rates, load_row(weights, width, feature)))
 
 
 @kernel(inline="always")
-def _splat_row(x: Any) -> _Row:
+def _splat_row(x: Any) -> _TileRow:
     return splat(x), splat(x), splat(x), splat(x)
 
 
 @kernel(inline="always")
-def _multiply_rows(x: _Row, y: _Row) -> _Row:
+def _multiply_rows(x: _TileRow, y: _TileRow) -> _TileRow:
     return x[0] * y[0], x[1] * y[1], x[2] * y[2], x[3] * y[3]
 
 
 @kernel(inline="always")
-def _fma_rows(x: _Row, y: _Row, z: _Row) -> _Row:
+def _fma_rows(x: _TileRow, y: _TileRow, z: _TileRow) -> _TileRow:
     a, b = fma(x[0], y[0], z[0]), fma(x[1], y[1], z[1])
     return a, b, fma(x[2], y[2], z[2]), fma(x[3], y[3], z[3])

@@ -68,8 +68,9 @@ class Nystrom:
             return rng.standard_normal((rows.stop - rows.start, rank), np.float32)
 
         self.factor = fill_blocks(sample_gaussian, (len(norms), rank), threads)
-        # Run two steps of subspace iteration on the normalised rows. Each step ends by multiplying
-        # by the unscaled M. The second step squares the scale to make up for that.
+        # Run two steps of subspace iteration on the normalised rows. Each step leaves `factor`
+        # without the row scaling, so the second step applies `scale` twice: once for the previous
+        # product with M, and once for the next product with Mᵀ.
         for exponent in 1, 2:
             probes = _scale_rows(self.factor, scale**exponent, threads)
             basis = orthonormalize(multiply(matrix.T, probes, threads), threads)

@@ -85,6 +85,7 @@ def write_fit(
     The clipping bounds are stored only once, so they must be the same for all the maps.
     """
     with write_folder(path, FIT) as folder:
+        # "stops" is the stored name of `Fit.snapshot_passes`.
         folder.meta.update(l2=l2, passes=passes, residual=residual, stops=[])
         for n_passes, linear_map in maps:
             folder.array(f"passes{n_passes}", linear_map.weights)

@@ -34,7 +34,8 @@ from countbridge._native.matrices import is_sparse, row_spans
 from countbridge._native.threads import batch_slices, run_in_threads, thread_count
 from countbridge._solvers.tall import map_row_blocks
 
-# Within a panel, rows should average this many entries. With fewer, per-row overhead dominates.
+# Panels are sized so that a row has about this many entries in each, unless more panels are needed
+# to occupy the threads. With fewer entries, per-row overhead dominates.
 _MIN_PANEL_ROW_ENTRIES = 64
 _ENTRIES_PER_TASK = 1 << 21
 # Panel boundaries are chosen from an evenly spaced sample of the rows.
@@ -104,20 +105,22 @@ class Panels:
         tile = as_tile(dense)
         sums, width = aligned_empty(self.shape[0], tile.shape[1]), tile_width(tile)
 
-        def sum_rows(rows: slice) -> None:
+        def multiply_rows(rows: slice) -> None:
             sums[rows] = 0
             _multiply_gather(self._starts, *self._entries, tile, rows.start, rows.stop, sums, width)
 
-        def sum_columns(panel: int) -> None:
+        def multiply_transposed_panel(panel: int) -> None:
             sums[self._edges[panel] : self._edges[panel + 1]] = 0
             _multiply_scatter(self._starts[panel : panel + 2], *self._entries, tile, sums, width)
 
         if self._transposed:
             # Start from the last panel. Columns are usually sorted by frequency, which makes the
             # last panels the widest and slowest.
-            run_in_threads(sum_columns, reversed(range(len(self._edges) - 1)), threads)
+            run_in_threads(
+                multiply_transposed_panel, reversed(range(len(self._edges) - 1)), threads
+            )
         else:
-            run_in_threads(sum_rows, self._row_slices, threads)
+            run_in_threads(multiply_rows, self._row_slices, threads)
         return sums[:, : dense.shape[1]]
 
 
@@ -213,7 +216,7 @@ def _multiply_gather(
     sums: _Floats,
     width: Width,
 ) -> None:
-    """Add the rows `first_row:end_row` of the product with `tile` to the same rows of `sums`.
+    """Compute `sums += A @ tile` for the rows `first_row:end_row`, where A is the sparse matrix.
 
     `load_row` returns a row as four SIMD vectors: a to d for `sums`, and e to h for `tile`.
     """

@@ -1,7 +1,7 @@
 """Ridge regression with an intercept and max-abs scaling of the feature columns.
 
 Each feature is a context word. Scaling lets one L2 penalty suit both frequent and rare contexts.
-When the rows are L2-normalised first, the result tables call this method `unit`.
+In the result tables, `unit` means this regression applied to L2-normalised rows.
 """
 
 from typing import Any

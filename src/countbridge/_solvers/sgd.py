@@ -191,8 +191,8 @@ def column_shard(n_columns: int, shard: int, n_shards: int) -> slice:
 def _tile_columns(n_columns: int, threads: int) -> list[slice]:
     """Split the columns into tiles of about equal width, each at most MAX_TILE_COLUMNS wide.
 
-    Use the fewest tiles that give every thread the same number of tiles, but never split a SIMD
-    vector.
+    The number of tiles is the smallest sufficient multiple of `threads`, which balances the work.
+    It is capped at the number of SIMD vectors, because a vector is never split.
     """
     n_simd_vectors = -(-n_columns // LANES)
     n_tiles = min(

@@ -56,8 +56,8 @@ def solve(
         seed: Random seed for the cross-validation folds, the row order of "adagrad" and the
             preconditioner of "exact".
         threads: Number of threads. Defaults to all cores, and does not affect the result.
-        tolerance: Relative residual at which "exact" stops. Failing to reach it raises an error.
-            If you set `l2` but not `solver`, you get a warning instead.
+        tolerance: Relative residual at which "exact" stops. If it is not reached, you get a warning
+            when `l2` is set and `solver` is left unset, and an error otherwise.
 
     Returns:
         The float32 matrix C, of shape (d, p). Predictions are `S @ C`.

@@ -69,7 +69,8 @@ class PenaltySearch(Generic[_Fit]):
     def record(self, l2: float, loss: float, fit: _Fit) -> None:
         """Record an attempt.
 
-        An infinite loss marks a failed fit. It uses up `patience`, even if no attempt preceded it.
+        An infinite loss marks a failed fit. It counts as one attempt without improvement, even if
+        it is the first attempt.
         """
         lowest = self.best.loss if self._n_attempts else loss
         required_gain = self._min_gain * abs(lowest) if self._n_attempts else 0
@@ -104,13 +105,13 @@ class PenaltySearch(Generic[_Fit]):
 
 
 def search_by_factors(
-    loss: Callable[[float], float], start: float, factors: Iterable[float]
+    loss: Callable[[float], float], start: float, step_ratios: Iterable[float]
 ) -> float:
     """Search for the penalty that minimises `loss`, in geometric steps from `start`.
 
-    The penalty is multiplied by the first of `factors` for as long as the loss improves. The next
-    factor is tried only if the previous one gave no improvement.
+    The penalty is multiplied by the first of `step_ratios` for as long as the loss improves. The
+    next ratio is tried only if the previous one gave no improvement.
     """
     steps = range(1, 1 + _MAX_STEPS)
-    directions = ([float(f"{start * factor**step:.3g}") for step in steps] for factor in factors)
+    directions = ([float(f"{start * ratio**step:.3g}") for step in steps] for ratio in step_ratios)
     return PenaltySearch[None]().line_search(lambda l2: (loss(l2), None), start, *directions)

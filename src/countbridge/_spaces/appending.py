@@ -41,8 +41,8 @@ class AppendableFile:
     def append(self, additions: Space, replacements: Space, existing_words: Container[str]) -> None:
         """Append the `additions`, and overwrite all-zero rows with their `replacements`.
 
-        A phrase such as `new york` may have to be written as `new_york`. It is checked against the
-        file's `existing_words`, so that this cannot create a duplicate.
+        A phrase such as `new york` may have to be written as `new_york`. The rewritten form is
+        checked against `existing_words`, so that it does not duplicate a word in the file.
         """
         if replacements.words and self.format == "binary":
             cause = (
