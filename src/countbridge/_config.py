@@ -322,7 +322,7 @@ class FitConfig(_Section):
 
         `variant` says whether the map is trained on the benchmark words (`in_sample`) or not
         (`held_out`). A held-out map cannot memorise those words, so a long run would not raise its
-        scores. Its curve is therefore capped at the most passes that tuning tries.
+        scores. Its curve therefore goes no further than the largest value in `passes`.
         """
         last_pass = self.curve_passes
         if variant == "held_out":
@@ -332,7 +332,7 @@ class FitConfig(_Section):
 
 
 class ExtraSetting(_Section):
-    """An extra setting for the second study: a method, with values for its hyperparameters.
+    """A method and its hyperparameter values, to run as an extra setting in the second study.
 
     A hyperparameter that is omitted takes the study's baseline value.
     """

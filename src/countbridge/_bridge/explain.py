@@ -26,7 +26,7 @@ from countbridge._options import option
 from countbridge._spaces.space import Components, top_rows
 
 _NONZEROS_PER_BATCH = 1 << 22
-# The top tenth of the contexts count as frequent, up to a limit of 2000.
+# The tenth of the contexts with the largest column norms count as frequent, but at most 2000 do.
 _FREQUENT_FRACTION, _MAX_FREQUENT_CONTEXTS = 0.1, 2000
 
 
@@ -113,9 +113,9 @@ def explain_word(
 ) -> Explanation:
     """Decompose a word's predicted vector into additive parts.
 
-    `word_contexts` holds the word's weighted context counts. The table has one part for each of the
-    `top` contexts, and one for all the remaining contexts. The prediction's other terms, such as
-    the word's spelling, have one part each.
+    `word_contexts` holds the word's weighted context counts. Each row of the table is one part.
+    The `top` contexts get a row each, and the remaining contexts share one row. Further rows hold
+    the parts that do not come from a context, such as the word's spelling.
 
     The `vector` column sums to the prediction. `contribution` is the projection of a part onto the
     prediction, so the contributions sum to the prediction's norm. The `share` column sums to 1.
@@ -173,7 +173,7 @@ def explain_word(
 
 
 def _window_columns(fitted: FittedMap) -> slice:
-    """Return the feature columns for whole-window counts, without the left and right columns."""
+    """Return the feature columns for whole-window counts, without those for adjacent words."""
     return slice(len(fitted.feature_spec.vocab))
 
 
@@ -190,8 +190,9 @@ def _word_id(fitted: FittedMap, word: str, advice: str) -> int:
 def _context_exposure(rows: sparse.csr_array, columns: slice) -> NDArray[np.float64]:
     """Return each context's exposure: min(1, L2 norm of its column / reference norm).
 
-    The reference norm is the cutoff above which a context counts as frequent. Without the cap of 1,
-    function words would dominate every ranking by influence.
+    The reference norm is the 90th percentile of the non-zero column norms, or the norm at about
+    rank 2000 if that is larger. Without the cap of 1, function words would dominate every ranking
+    by influence.
     """
     squared_norms = np.zeros(rows.shape[1])
     for start in range(0, rows.nnz, _NONZEROS_PER_BATCH):

@@ -27,7 +27,9 @@ VALUE_LEVELS = np.square(np.arange(1, 257, dtype=np.float32) / 256)
 
 _BATCH_ENTRIES = 1 << 20
 _BATCH_TOKENS = 1 << 20
-_ADJACENT_NORM = 0.3  # L2 norm of a row's left or right columns; its window columns have norm 1
+# In each row, the window columns have an L2 norm of 1. The columns for the preceding word have this
+# norm, and so do the columns for the following word.
+_ADJACENT_NORM = 0.3
 # A word's adjacent-word columns are scaled down if it has more than `_DECAY_START` occurrences.
 _DECAY_START, _DECAY_POWER = 32, 0.25
 
@@ -111,7 +113,7 @@ def _weight_rows(
     self_columns: NDArray[np.integer],
     context_probs: NDArray[np.float32],
 ) -> sparse.csr_array:
-    """Weight and normalise the window, left and right columns separately, then concatenate them."""
+    """Weight and normalise the window counts and each side's adjacent counts, then join them."""
     window_block = unit_rows(_cube_root_excess(counts, self_columns, context_probs))
     if not adjacent:
         return window_block

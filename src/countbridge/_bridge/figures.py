@@ -15,7 +15,10 @@ _MAX_ROWS, _MAX_DIMENSIONS = 60, 30
 
 
 def draw_quality(quality: pd.DataFrame) -> Figure:
-    """Plot the cosine and MRR of held-out words against their number of occurrences."""
+    """Plot how well held-out words are predicted, against their number of occurrences.
+
+    One panel shows the cosine with the true vector, and the other the mean reciprocal rank.
+    """
     with style.styled_figure(7, 2.8) as figure:
         cosine_axes, rank_axes = figure.subplots(1, 2)
         positions = range(len(quality))

@@ -6,6 +6,8 @@ weight and fit.
 
 Held-out words are scored in *bins*. In each bin, the source rows are built from a fixed number of
 sampled occurrences per word: 1, 2, 4 and so on.
+
+Words are matched to vectors by their *form*, which is usually the word in lower case.
 """
 
 from collections import Counter, deque
@@ -80,8 +82,8 @@ _PAPER_GRID = Grid(tuning_columns=32)
 class FitResult:
     """The output of a recipe: the linear map C and an optional subword model, each fitted twice.
 
-    The first fit uses only the training split. It gives the *trial* models, which can be evaluated
-    on held-out words. The second fit uses all words, and gives the *final* models.
+    The first fit uses only the training split, so that its models can be evaluated on held-out
+    words. The second fit uses all words, and gives the final models.
     """
 
     trial_weights: QuantizedMatrix
@@ -89,25 +91,30 @@ class FitResult:
     l2: float
     passes: int  # number of SGD epochs, or 0 if the map was not fitted by SGD
     n_words: int  # number of words that the final models were fitted on
-    trial_subword_model: SubwordModel | None = None
+    train_split_subword_model: SubwordModel | None = None
     final_subword_model: SubwordModel | None = None
-    trial_offset: Offset | None = None
+    train_split_offset: Offset | None = None
     final_offset: Offset | None = None
 
     @classmethod
     def from_sgd(
-        cls, trial: LinearMap, final: LinearMap, l2: float, passes: int, n_words: int
+        cls, train_split_map: LinearMap, final_map: LinearMap, l2: float, passes: int, n_words: int
     ) -> Self:
         """Build the result from the two linear maps that the SGD solver returned."""
-        trial_offset, final_offset = (
+        train_split_offset, final_offset = (
             None
             if linear_map.intercept is None or linear_map.bounds is None
             else Offset(linear_map.intercept, linear_map.bounds)
-            for linear_map in (trial, final)
+            for linear_map in (train_split_map, final_map)
         )
-        weights = QuantizedMatrix(trial.weights), QuantizedMatrix(final.weights)
+        weights = QuantizedMatrix(train_split_map.weights), QuantizedMatrix(final_map.weights)
         return cls(
-            *weights, l2, passes, n_words, trial_offset=trial_offset, final_offset=final_offset
+            *weights,
+            l2,
+            passes,
+            n_words,
+            train_split_offset=train_split_offset,
+            final_offset=final_offset,
         )
 
 
@@ -118,9 +125,10 @@ class RecipeConfig:
     fit: Callable[[TrainingData, bool], FitResult]  # the bool says whether to fit a subword model
     context: ContextSpec
     weight: WeightSpec | None
-    # The number of context words with extra columns for "just before" and "just after" the word.
+    # How many context words get two extra columns. These count the context word only when it comes
+    # immediately before, or immediately after, the word whose row is being built.
     n_adjacent: int
-    centred: bool  # whether the mean normalised vector is subtracted from the targets
+    centred: bool  # whether the L2-normalised targets have their mean subtracted
     include_unseen: bool  # whether words that are absent from the corpus can be contexts
 
 
@@ -195,9 +203,8 @@ def map_from_fit(
             bins.append(
                 HeldOutBin(occurrences, positions, is_tuning, is_test, problem.source[rows])
             )
-    result = FitResult.from_sgd(
-        fit.map_after(), fit.map_after(), fit.l2, fit.passes, len(problem.split.train)
-    )
+    tuned_map = fit.map_after(fit.passes)
+    result = FitResult.from_sgd(tuned_map, tuned_map, fit.l2, fit.passes, len(problem.split.train))
     scorer = build_scorer(space.words, space.vectors, len(space), centred=False, threads=1)
     source = problem.source
     if vocab.counts.min() < MIN_STORED_COUNT:
@@ -218,6 +225,7 @@ def _assemble_map(
 ) -> FittedMap:
     """Calibrate the fitted models, and bundle them with the data for `induce` and `explain`."""
     counts, shared_forms, anchors = overlap.counts, overlap.shared, scorer.words[:_N_ANCHORS]
+    n_matched_by_normalising = sum(overlap.original_spelling(form) != form for form in shared_forms)
     summary = Summary(
         spec.recipe,
         result.l2,
@@ -225,15 +233,19 @@ def _assemble_map(
         corpus_words=len(counts),
         vector_words=len(overlap.space),
         shared_words=len(shared_forms),
-        shared_by_case=sum(overlap.original_spelling(form) != form for form in shared_forms),
+        shared_by_case=n_matched_by_normalising,
         token_share=sum(counts[form] for form in shared_forms) / counts.total(),
         training_words=result.n_words,
     )
     is_name = np.array([overlap.is_name(form) for form in scorer.words])
-    trial_model = HeldOutModel(
-        result.trial_weights, result.trial_subword_model, scorer, is_name, result.trial_offset
+    train_split_model = HeldOutModel(
+        result.trial_weights,
+        result.train_split_subword_model,
+        scorer,
+        is_name,
+        result.train_split_offset,
     )
-    calibrator, bin_scores = calibrate(trial_model, bins, spec.seed)
+    calibrator, bin_scores = calibrate(train_split_model, bins, spec.seed)
     target_forms = list(dict.fromkeys([*shared_forms, *overlap.leading_forms]))
     target_forms = target_forms[:_MAX_TARGET_WORDS]
     return FittedMap(
@@ -325,11 +337,11 @@ def _fit_paper_recipe(data: TrainingData, use_subwords: bool) -> FitResult:
     targets = data.overlap.vectors(data.scorer.words[: len(word_ids)])
     problem = Problem(data.source[word_ids], targets, data.split)
     _, (l2, passes, _) = tune_sgd(problem, _PAPER_GRID, seed, threads)
-    trial, final = (
+    train_split_map, final_map = (
         SGDSolver(problem.source, targets, rows, l2, seed, threads).train_until(passes)
         for rows in (problem.split.train, np.arange(len(word_ids)))
     )
-    return FitResult.from_sgd(trial, final, l2, passes, len(word_ids))
+    return FitResult.from_sgd(train_split_map, final_map, l2, passes, len(word_ids))
 
 
 def _fit_best_recipe(data: TrainingData, use_subwords: bool) -> FitResult:
@@ -344,15 +356,17 @@ def _fit_best_recipe(data: TrainingData, use_subwords: bool) -> FitResult:
     result = FitResult(context_model.trial_weights, final_weights, l2, 0, n_words)
     if not subword_models:
         return result
-    trial, final = (
+    train_split_model, final_model = (
         replace(model, weights=model.weights.matmul(context_model.whitener))
         for model in subword_models
     )
-    return replace(result, trial_subword_model=trial, final_subword_model=final)
+    return replace(
+        result, train_split_subword_model=train_split_model, final_subword_model=final_model
+    )
 
 
 def _fit_subword_models(data: TrainingData) -> list[SubwordModel]:
-    """Fit the trial and final subword models, in that order.
+    """Fit two subword models: the first without the held-out words, and the second with them.
 
     Both are also trained on words that have a vector but do not occur in the corpus.
     """

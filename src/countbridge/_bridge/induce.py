@@ -30,8 +30,9 @@ from countbridge._text.tokens import Tokens
 if TYPE_CHECKING:
     from countbridge._report.style import Figure
 
-# A map stores copies of some pretrained vectors, mostly quantised. Before vectors are extended, a
-# sample of them is compared with these copies.
+# A map stores copies of some of the vectors that it was fitted to. Before words are added to a
+# space, a sample of its vectors must match these copies. Most copies are quantised, so a small
+# error is allowed.
 _COMPARISON_SAMPLE_SIZE = 200
 _MAX_RELATIVE_L2_ERROR = 0.05
 
@@ -40,7 +41,7 @@ _N_NEIGHBOURS, _MAX_NEIGHBOUR_CANDIDATES = 3, 100_000
 
 
 class BaseVectors:
-    """The pretrained vectors to extend. The constructor checks that they match the map.
+    """The pretrained vectors to add words to. The constructor checks that they match the map.
 
     `name` identifies the vectors in messages. With `can_resize`, the space's matrix is resized in
     place instead of being copied, so set it only if nothing else refers to the space.
@@ -264,8 +265,11 @@ def check_min_expected_cosine(value: object) -> None:
 def _predict_words(
     fitted: FittedMap, tokens: Tokens, form_counts: Counter[str], words: Sequence[str], threads: int
 ) -> tuple[NDArray[np.float32], pd.DataFrame]:
-    """Predict the words' vectors in batches, and return them with the table of diagnostics."""
-    entries = build_entry_contexts(
+    """Predict the words' vectors in batches, and return them with the table of diagnostics.
+
+    Each of `words` is an *entry* of a word list: a word, a phrase or a set of variants.
+    """
+    contexts = build_entry_contexts(
         fitted, tokens, form_counts, fitted.matching.normalize(words), threads
     )
     vectors = np.zeros((len(words), fitted.weights.shape[1]), np.float32)
@@ -274,17 +278,17 @@ def _predict_words(
     for start in track(range(0, len(words), _BATCH_SIZE), "inducing", unit="block"):
         batch = slice(start, start + _BATCH_SIZE)
         prediction = predict(
-            fitted, entries.subword_forms[batch], entries.rows[batch], entries.occurrences[batch]
+            fitted, contexts.subword_forms[batch], contexts.rows[batch], contexts.occurrences[batch]
         )
         vectors[batch], expected_cosine[batch] = prediction.vectors, prediction.expected_cosine
         subword_norms = prediction.subword_scale * row_norms(prediction.evidence.subword)
         evidence_codes[batch] = (prediction.context_scale > 0) + 2 * (subword_norms > 0)
     # Give no vector to a requested word that never occurs in the text. It is more likely a typo
     # than a request for a vector from subwords alone.
-    evidence_codes[entries.occurrences == 0] = 0
+    evidence_codes[contexts.occurrences == 0] = 0
     table = {
         "word": pd.Series(words, dtype=object),
-        "occurrences": entries.occurrences,
+        "occurrences": contexts.occurrences,
         "evidence": np.array(EVIDENCE_KINDS)[evidence_codes],
         "expected_cosine": np.where(evidence_codes > 0, expected_cosine, np.nan),
     }
@@ -310,15 +314,15 @@ def _filter_by_cosine(
 
 def _nearest_known_words(
     fitted: FittedMap,
-    extend: BaseVectors | None,
+    base: BaseVectors | None,
     vectors: NDArray[np.float32],
     has_evidence: NDArray[np.bool_],
     threads: int | None,
 ) -> pd.Series:
     """Return each word's nearest known words, as a comma-separated string."""
     nearest = pd.Series([""] * len(has_evidence), dtype=object)
-    if extend is not None:
-        words, candidates = extend.space.words, extend.space.vectors[:_MAX_NEIGHBOUR_CANDIDATES]
+    if base is not None:
+        words, candidates = base.space.words, base.space.vectors[:_MAX_NEIGHBOUR_CANDIDATES]
     else:
         words, candidates = fitted.target_words, fitted.target_vectors.take(slice(None))
     rows, _ = nearest_rows(vectors[has_evidence], candidates, _N_NEIGHBOURS, threads)

@@ -1,11 +1,11 @@
 """Upgrade maps in format versions 1 and 2 as they are loaded.
 
 These *legacy* maps have no separate counts for adjacent words, and no copy of the target vectors.
-Each n-gram has its own row of weights, so they store no row indices for the n-grams.
+They store one row of weights per n-gram, and so lack the index that lets n-grams share a row.
 
-They also differ in how they estimate a prediction's cosine with the true vector (the *expected
-cosine*). Current maps use a `RidgeCalibrator`. A legacy map groups words into *bins* by their
-number of occurrences, and has one linear model for each bin.
+Legacy maps also differ in how they estimate a prediction's cosine with the true vector (the
+*expected cosine*). Current maps use a `RidgeCalibrator`. A legacy map groups words into *bins* by
+their number of occurrences, and has one linear model for each bin.
 
 A legacy map keeps its linear models when it is saved again in the current format version. So it is
 recognised by its contents, and not by its version number.
@@ -31,12 +31,18 @@ _Floats = NDArray[np.float64]
 def add_missing_defaults(folder: FolderReader) -> FolderReader:
     """Return a reader that supplies defaults for the keys and files missing from a legacy map."""
     header = folder.meta.get("map")
-    has_current_layout = "old_words.json" in folder.files  # versions 1 and 2 lack this file
+    # In file names, "old" refers to the pretrained vectors, not to an old format. Versions 1 and 2
+    # lack these files.
+    has_current_layout = "old_words.json" in folder.files
     if has_current_layout or not isinstance(header, dict):
         return folder
     meta = {"layout": None, **folder.meta, "map": {"social": False, "forecast": False, **header}}
     no_vectors = np.atleast_2d(folder.array("anchor_vectors"))[:0]
-    defaults = {"old_words": [], "old_vectors": no_vectors, "spelt": []}
+    defaults = {
+        "old_words": [],
+        "old_vectors": no_vectors,
+        "spelt": [],  # the subword model's training words
+    }
     if header.get("spelling"):
         defaults["ngram_rows"] = np.arange(folder.array("ngram_idf").size, dtype=np.int32)
     return replace(folder, meta=meta, overrides=defaults)
@@ -49,7 +55,8 @@ def restore_legacy_calibration(fitted: FittedMap, folder: FolderReader) -> Fitte
     """
     if fitted.target_words:  # empty only in a legacy map
         return fitted
-    bins = [validate_record(_LinearBin, record) for record in folder.meta["bands"]]
+    stored_bins = folder.meta["bands"]  # meta.json calls the bins "bands"
+    bins = [validate_record(_LinearBin, record) for record in stored_bins]
     changes: dict[str, Any] = {"bins": bins, "calibrator": _LinearCalibrator(bins)}
     return _LegacyMap(**vars(fitted) | changes)
 

@@ -160,8 +160,8 @@ class TargetScale:
 class BinScores:
     """The scores of held-out words whose vectors were induced from `occurrences` occurrences.
 
-    Each number of occurrences is called a *bin*. The bin for 0 occurrences measures the subword
-    model alone. The field names are stored in meta.json and must not change.
+    A map is scored at several occurrence counts, called *bins*. The bin for 0 occurrences measures
+    the subword model alone. The field names are stored in meta.json and must not change.
     """
 
     occurrences: Annotated[int, Le(2**62)]
@@ -255,15 +255,16 @@ class FittedMap:
     social_media_tokens: bool  # whether hashtags, mentions and emoji were kept as tokens
     matching: Matching
     known_forms: list[str]  # the forms of all words that have a target vector
-    # A few of `known_forms`, and their unquantised vectors. They are used to check that the
-    # vectors a user passes later are the ones that the map was fitted to.
+    # A fingerprint of the target space: a few of `known_forms`, and their unquantised vectors. It
+    # shows whether the vectors that a user passes later are the ones that the map was fitted to.
     anchors: list[str]
     anchor_vectors: NDArray[Any]
     summary: Summary
     calibrator: Calibrator | None  # None if too few words were held out
     target_words: list[str]  # some of the words that have a vector, spelt as in the vector file
     target_vectors: QuantizedMatrix  # used to list the nearest neighbours of induced words
-    offset: Offset | None = None  # set only by the recipe "paper", since release 0.3.0
+    # None unless the recipe is "paper". Also None in any map from before release 0.3.0.
+    offset: Offset | None = None
 
     def without_subwords(self) -> "FittedMap":
         """Return a copy of the map that predicts from contexts only."""
@@ -283,16 +284,16 @@ class FittedMap:
 def rescale(directions: _Matrix, scale: TargetScale) -> _Matrix:
     """Convert predicted directions to vectors whose norm is the median norm of the targets.
 
-    Each result is `median_norm * centre + step_size * direction`, where the step size is chosen to
-    give that norm. A regression shrinks its predictions towards the mean, so without rescaling they
+    Each result is `median_norm * centre + factor * direction`, where the factor is chosen to give
+    that norm. A regression shrinks its predictions towards the mean, so without rescaling they
     would become hubs: near neighbours of almost every word.
     """
-    steps = step_sizes(directions, scale).astype(np.float32)[:, None] * directions
-    return np.asarray(np.float32(scale.median_norm) * scale.centre + steps)
+    scaled = step_sizes(directions, scale).astype(np.float32)[:, None] * directions
+    return np.asarray(np.float32(scale.median_norm) * scale.centre + scaled)
 
 
 def step_sizes(directions: _Matrix, scale: TargetScale) -> NDArray[np.float64]:
-    """Return each direction's step size s ≥ 0.
+    """Return the factor s ≥ 0 by which `rescale` multiplies each direction.
 
     It solves the quadratic equation ‖median_norm · centre + s · direction‖² = median_norm².
     """

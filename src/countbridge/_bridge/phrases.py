@@ -96,8 +96,8 @@ class _PhraseFinder:
 
     def __init__(self, tokens: Tokens, variants: Sequence[tuple[str, ...]]) -> None:
         type_ids = {word: type_id for type_id, word in enumerate(tokens.types)}
-        # Normalisation can give several types the same spelling, so give those types one id. The
-        # last element makes `_canonical_ids[LINE_END]` equal LINE_END, which is -1.
+        # Types that have the same spelling after normalisation share one id.
+        # LINE_END is -1, so appending it makes `_canonical_ids[LINE_END]` equal LINE_END.
         self._canonical_ids = np.array([*map(type_ids.get, tokens.types), LINE_END], np.int32)
         self._ids, self._counts = tokens.ids, tokens.counts
         self._patterns = {

@@ -44,7 +44,7 @@ def gather_evidence(
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """Predicted vectors, and the factors that scale their context and subword predictions.
+    """Predicted vectors, with a scale factor for each of their two parts: context and subword.
 
     With `context` and `subword` from `evidence`, and `median_norm` and `centre` from the map:
 
@@ -78,12 +78,12 @@ def predict(
     # There is no estimate for a word that has fewer occurrences than any held-out word had.
     expected_cosine[np.isnan(interpolated_weights)] = np.nan
     mixed, context_norms = evidence.mix(subword_weights), row_norms(evidence.context)
-    steps = step_sizes(mixed, fitted.scale)
+    factors = step_sizes(mixed, fitted.scale)
     return Prediction(
         evidence,
         vectors=rescale(mixed, fitted.scale),
-        context_scale=steps / np.where(context_norms > 0, context_norms, np.inf),
-        subword_scale=steps * subword_weights,
+        context_scale=factors / np.where(context_norms > 0, context_norms, np.inf),
+        subword_scale=factors * subword_weights,
         expected_cosine=np.clip(expected_cosine, -1, 1),
     )
 
@@ -91,10 +91,10 @@ def predict(
 def interpolate_bins(
     bins: Sequence[BinScores], field: str, occurrences: NDArray[np.int64]
 ) -> NDArray[np.float64]:
-    """Estimate the value of `field` for each number of occurrences, from the held-out bins.
+    """Estimate the value of `field` at each count in `occurrences`, from the held-out bins.
 
-    Each bin holds the values for one number of occurrences. Interpolation between bins is linear in
-    log(1 + occurrences), and a number below that of the first bin gives NaN.
+    Each bin was measured at one occurrence count. Interpolation between bins is linear in
+    log(1 + count). The result is NaN for a count that is lower than every bin's count.
     """
     if not bins:
         return np.full(len(occurrences), np.nan)

@@ -25,8 +25,8 @@ def zero_rare_word_counts(rows: sparse.csr_array, feature_spec: FeatureSpec) -> 
 def strip_rare_words(fitted: FittedMap) -> FittedMap:
     """Return the map with the contexts of all rare words removed.
 
-    A rare word stays in the vocabulary only if it has a vector. This changes only maps that were
-    saved by an earlier release.
+    A rare word stays in the vocabulary only if it has a vector. A map from `fit_map` already meets
+    these conditions and is returned unchanged, but a map saved by an earlier release may not.
     """
     feature_spec, words_with_vectors = fitted.feature_spec, set(fitted.known_forms)
     vocab, is_rare = feature_spec.vocab, feature_spec.vocab.counts < MIN_STORED_COUNT

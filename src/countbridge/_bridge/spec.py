@@ -16,7 +16,8 @@ class MapSpec:
 
     text: TextSpec
     recipe: Recipe = "best"
-    spelling: bool = True  # whether to fit a subword model, which the "paper" recipe never does
+    # Whether to also predict vectors from character n-grams. The "paper" recipe never does.
+    spelling: bool = True
     seed: int = 0
 
     def __post_init__(self) -> None:

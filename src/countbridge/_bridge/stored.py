@@ -2,12 +2,12 @@
 
 docs/reference/stored-formats.md lists the files. Some stored names differ from those in the code:
 
-- `bands`: the bins. A bin gives the map's scores on held-out words, for one number of occurrences.
+- `bands`: the map's scores on held-out words, at several occurrence counts (`bins` in the code).
 - `forecast`: the calibrator, which estimates the quality of each prediction.
 - `old_words` and `old_vectors`: the map's copy of the target (pretrained) vectors.
 - `spelt`: the subword model's training words.
 - `row_*`: the source rows. A word's source row is its weighted co-occurrence counts, which are the
-  map's input. One is stored for each context word.
+  map's input. The map stores the source row of every word in its context vocabulary.
 """
 
 from dataclasses import asdict, dataclass
@@ -67,9 +67,9 @@ class _Header:
 
 @dataclass(frozen=True)
 class _Layout:
-    """The extra columns of a source row, which count only a word's left and right neighbours."""
+    """How many columns of a source row count the immediately preceding and following words."""
 
-    adjacent: Annotated[int, Ge(1)]  # the number of such columns per side
+    adjacent: Annotated[int, Ge(1)]  # per side; these columns come after the window counts
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class _Meta:
     context: ContextSpec
     weight: WeightSpec | None
     bands: list[BinScores]
-    layout: _Layout | None  # None if the source rows have no extra columns
+    layout: _Layout | None  # None if the source rows have no columns for adjacent words
 
 
 def write_map(path: StrPath, fitted: FittedMap) -> None:
@@ -264,7 +264,8 @@ def _write_rows(folder: FolderWriter, rows: sparse.csr_array, feature_spec: Feat
     - `row_values` has the quantised value, in 8 bits.
     - `row_columns` has the low 8 bits of the column index.
     - `row_runs` has the high bits of the column index, in Elias-Fano coding. Each row is divided
-      into buckets of 256 columns. A bucket is written as a 1 bit per entry, followed by a 0 bit.
+      into buckets of 256 columns. The number of entries in each bucket is written in unary: that
+      many ones, then a zero.
     """
     folder.array("row_starts", rows.indptr.astype(np.int64))
     folder.array("row_columns", rows.indices.astype(_column_dtype(feature_spec), copy=False))

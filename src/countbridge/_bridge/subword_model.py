@@ -160,18 +160,18 @@ def _solve_ridge(
     """Solve the ridge regression, after eliminating the singleton columns.
 
     A singleton column is non-zero for only one word. It absorbs a fixed fraction of that word's
-    residual, which is equivalent to giving the word less importance in the regression on the shared
-    (non-singleton) columns. If the non-zero value is v, the word's importance is λ / (λ + v²).
+    residual, which is equivalent to down-weighting the word in the regression on the shared
+    (non-singleton) columns. If the non-zero value is v, the word's sample weight is λ / (λ + v²).
     """
     is_shared = np.bincount(source.indices, minlength=source.shape[1]) > 1
     shared_columns, singletons = source[:, is_shared], source[:, ~is_shared]
     denominators = _PENALTY + singletons.power(2).sum(axis=1)[:, None]
-    sqrt_importance = np.sqrt(_PENALTY / denominators)
-    ridge = SparseRidge(sparse.csr_array(shared_columns * sqrt_importance), None, seed, threads)
+    sqrt_sample_weights = np.sqrt(_PENALTY / denominators)
+    ridge = SparseRidge(sparse.csr_array(shared_columns * sqrt_sample_weights), None, seed, threads)
     weights = np.empty((source.shape[1], targets.shape[1]), np.float16)
     for batch in batch_slices(targets.shape[1], _BATCH_COLUMNS):
         weights[is_shared, batch] = shared_weights = ridge.solve(
-            sqrt_importance * targets[:, batch], _PENALTY
+            sqrt_sample_weights * targets[:, batch], _PENALTY
         )
         residuals = targets[:, batch] - shared_columns @ shared_weights.astype(np.float32)
         weights[~is_shared, batch] = singletons.T @ (residuals / denominators)

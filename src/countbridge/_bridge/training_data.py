@@ -2,6 +2,8 @@
 
 The *training words* are all the words that the final map is fitted on. For tuning and evaluation,
 they are divided into train, validation and test splits.
+
+Words are matched to vectors by their *form*, which is usually the word in lower case.
 """
 
 from dataclasses import dataclass
@@ -98,8 +100,8 @@ def choose_rare_words(
 class Scorer:
     """Scores predictions against the true vectors, in the original (uncentred) target space.
 
-    In each method, `directions` holds the raw predictions, which `rescale` converts to vectors in
-    that space. `rows` holds each predicted word's index in `words`.
+    `rescale` converts the `raw_predictions` argument to vectors in that space. The `rows` argument
+    holds each predicted word's index in `words`.
     """
 
     words: list[str]
@@ -108,18 +110,23 @@ class Scorer:
     scale: TargetScale
     threads: int
 
-    def mrr(self, directions: NDArray[np.float32], rows: _Rows) -> float:
+    def mrr(self, raw_predictions: NDArray[np.float32], rows: _Rows) -> float:
         """Return the mean reciprocal rank of the true words among the predictions' neighbours."""
-        return float(np.mean(1 / self._ranks(directions, rows)))
+        return float(np.mean(1 / self._ranks(raw_predictions, rows)))
 
     def score(
-        self, occurrences: int, directions: NDArray[np.float32], rows: _Rows, subword_weight: float
+        self,
+        occurrences: int,
+        raw_predictions: NDArray[np.float32],
+        rows: _Rows,
+        subword_weight: float,
     ) -> BinScores:
         """Compute the cosine and rank metrics of the predictions for the given rows."""
         true_vectors = self.targets[rows]
-        cosines = np.einsum("ij,ij->i", unit_rows(rescale(directions, self.scale)), true_vectors)
+        predicted = unit_rows(rescale(raw_predictions, self.scale))
+        cosines = np.einsum("ij,ij->i", predicted, true_vectors)
         mean = unit_rows(self.targets[: self.n_candidates].mean(axis=0, keepdims=True))[0]
-        ranks = self._ranks(directions, rows)
+        ranks = self._ranks(raw_predictions, rows)
         return BinScores(
             occurrences,
             len(rows),
@@ -130,15 +137,15 @@ class Scorer:
             subword_weight,
         )
 
-    def _ranks(self, directions: NDArray[np.float32], rows: _Rows) -> NDArray[np.int64]:
-        predicted = rescale(directions, self.scale)
+    def _ranks(self, raw_predictions: NDArray[np.float32], rows: _Rows) -> NDArray[np.int64]:
+        predicted = rescale(raw_predictions, self.scale)
         return neighbour_ranks(predicted, self.targets[: self.n_candidates], rows, self.threads)
 
 
 def build_scorer(
     words: list[str], vectors: NDArray[np.float32], n_candidates: int, centred: bool, threads: int
 ) -> Scorer:
-    """Build a scorer. If `centred`, it adds the mean normalised vector back to each prediction."""
+    """Build a scorer. If `centred`, it adds the mean of the unit vectors to each prediction."""
     targets = unit_rows(vectors)
     centre = (targets[:n_candidates].mean(axis=0, dtype=np.float64) * centred).astype(np.float32)
     scale = TargetScale(centre, float(np.median(row_norms(vectors[:n_candidates]))))
@@ -147,7 +154,7 @@ def build_scorer(
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    """The inputs from which a recipe fits a map.
+    """The inputs for fitting a map, by either the "best" or the "paper" recipe (see fit.py).
 
     `split` and `validation_rows` hold positions in `word_ids`. The positions are also valid in
     `scorer.words`, which starts with the same words.
@@ -156,7 +163,7 @@ class TrainingData:
     overlap: Overlap
     feature_spec: FeatureSpec
     source: sparse.csr_array  # the weighted context counts of every vocabulary word
-    word_ids: NDArray[np.int64]  # vocabulary ids of the training, validation and test words
+    word_ids: NDArray[np.int64]  # vocabulary ids of the training words, in all three splits
     split: Split
     # The validation words' weighted context counts, in two stacked blocks. The upper block counts
     # all occurrences of each word, and the lower block counts only a few.

@@ -253,10 +253,10 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
                 [word if word in row_of_word else f"{word}\n{i}" for word in words]
                 for i, words in enumerate(documents)
             ]
-            word_of_oov_token = {
+            spelling_by_token = {
                 token: token.partition("\n")[0] for token in chain(*documents) if "\n" in token
             }
-            space, row_of_word = self._extend_space(documents, word_of_oov_token)
+            space, row_of_word = self._extend_space(documents, spelling_by_token)
         row_ids = [
             [row_of_word[word] for word in words if word in row_of_word] for words in documents
         ]
@@ -266,26 +266,26 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         return sparse.csr_array(csr_parts, shape=(len(documents), len(space))) @ space.vectors
 
     def _extend_space(
-        self, documents: list[list[str]], word_of_oov_token: dict[str, str]
+        self, documents: list[list[str]], spelling_by_token: dict[str, str]
     ) -> tuple[Space, dict[str, int]]:
         """Return the space and its word-to-row index, extended with induced vectors.
 
-        The keys of `word_of_oov_token` are the tokens that need vectors, and may be tagged with a
-        text's index. The values are the untagged words, whose spelling also informs the vectors.
+        The keys of `spelling_by_token` are the OOV tokens, which may be tagged with a text's index.
+        Each value is the token without its tag, and is the input to the subword model.
         """
-        if not word_of_oov_token:
+        if not spelling_by_token:
             return self.space_, self.rows_
         assert isinstance(self.vectors, Bridge)
         fitted = self.vectors.fitted
-        counts, oov_tokens = Counter(chain(*documents)), list(word_of_oov_token)
+        counts, oov_tokens = Counter(chain(*documents)), list(spelling_by_token)
         type_ids = {word: type_id for type_id, word in enumerate(counts)}
         lines = ([*map(type_ids.__getitem__, words), LINE_END] for words in documents if words)
         ids = np.fromiter(chain.from_iterable(lines), np.int32)
         type_counts = np.array([*counts.values()])
         tokens = Tokens(list(counts), type_counts, ids, np.zeros(0, DOCUMENT), [])
-        entries = build_entry_contexts(fitted, tokens, counts, oov_tokens, threads=1)
-        spellings = list(word_of_oov_token.values())
-        prediction = predict(fitted, spellings, entries.rows, entries.occurrences)
+        contexts = build_entry_contexts(fitted, tokens, counts, oov_tokens, threads=1)
+        spellings = list(spelling_by_token.values())
+        prediction = predict(fitted, spellings, contexts.rows, contexts.occurrences)
         has_evidence = prediction.evidence.kinds > 0
         oov_tokens = list(compress(oov_tokens, has_evidence))
         vectors = np.vstack([self.space_.vectors, prediction.vectors[has_evidence]])

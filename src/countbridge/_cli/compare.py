@@ -61,8 +61,8 @@ def _save(comparison: Any, paths: tuple[str, str], folder: str) -> None:
         comparison.summary, comparison.words, comparison.worst(), (name_a, name_b)
     )
     images = render_formats(figure, ["svg"])
-    with atomic_outputs(folder, "compare", _OUTPUT_FILES) as drafts:
-        summary_file, words_file, png_file, svg_file = drafts.values()
+    with atomic_outputs(folder, "compare", _OUTPUT_FILES) as temp_paths:
+        summary_file, words_file, png_file, svg_file = temp_paths.values()
         summary_file.write_bytes(format_tsv(comparison.summary).encode())
         words_file.write_bytes(format_tsv(comparison.words).encode())
         png_file.write_bytes(images["png"])

@@ -27,6 +27,7 @@ PURPOSE = (
 EXAMPLE = "countbridge contrast --corpus speeches.csv --by party --word immigration --out by_party"
 
 _MAX_PRINTED_ROWS = 20
+# docs/reference/contrast.md defines these columns.
 _PRINTED_COLUMNS = [
     *("word", "term", "distance", "low", "high", "ordinary", "excess_q", "q", "change"),
     *("occurrences", "units", "note"),

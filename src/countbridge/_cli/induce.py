@@ -91,7 +91,8 @@ def run(arguments: argparse.Namespace) -> None:
     if in_place:
         with open_for_appending(out, arguments.format) as file:
             induced = _induce(arguments, corpus)
-            file.append(*split_extension(induced))
+            additions, replacements, original = split_extension(induced)
+            file.append(additions, replacements, original)
     else:
         induced = _induce(arguments, corpus)
         write_vectors(induced, out, format=arguments.format)

@@ -147,9 +147,9 @@ def resolve_corpus(
 ) -> list[Path]:
     """Return the corpus files, after checking that no output would overwrite an input.
 
-    `inputs` are the command's input paths other than the corpus. When a corpus folder is listed,
-    these inputs are excluded from the corpus. Any of `outputs` that is a vector file from an
-    earlier run is excluded too.
+    `inputs` are the command's input paths other than the corpus. They are not read as part of the
+    corpus, even if they lie in a corpus folder or match a corpus glob. The same goes for any of
+    `outputs` that is a vector file from an earlier run.
     """
     from countbridge._spaces.vector_files import is_vector_file
 

@@ -87,13 +87,14 @@ class Alignment:
             source words that the target lacks.
         method: Name of the selected method.
         pairs: Number of word pairs that the map was fitted on.
-        quality: A data frame with one row per `method`, scored on test words that were used for
-            neither fitting nor selection. `chosen` marks the selected method, and `words` is the
-            number of test words. Target words are ranked by their cosine with each mapped vector.
-            `top1` and `top10` say how often the correct word ranks first or in the top ten, and
-            `median_rank` is its median rank. `top1_csls` is like `top1`, but ranks by cross-domain
-            similarity local scaling (CSLS), as `translate` does. `cosine` is the mean cosine
-            between the mapped vector and the correct word's vector.
+        quality: A data frame that scores each candidate method on test words, which were used for
+            neither fitting nor selection. The column `method` names the candidate, `chosen` marks
+            the selected one, and `words` is the number of test words. Target words are ranked by
+            their cosine with each mapped vector. The columns `top1` and `top10` say how often the
+            correct word ranks first or in the top ten, and `median_rank` is its median rank.
+            `top1_csls` is like `top1`, but ranks by cross-domain similarity local scaling (CSLS),
+            as `translate` does. `cosine` is the mean cosine between the mapped vector and the
+            correct word's vector.
 
     Example:
         >>> rng, words = np.random.default_rng(0), [f"w{i}" for i in range(200)]
@@ -313,8 +314,8 @@ def _add_local_residuals(
     minus the anchor. Each vector is shifted by the mean residual of its nearest anchors, and then
     rescaled to its previous norm.
 
-    Uncorrected vectors all lack the component that the map cannot predict. They would therefore
-    tend to be closer to each other than to the target's own vectors.
+    A mapped vector holds only the predictable part of a target vector. Without the correction,
+    mapped vectors would tend to be closer to each other than to the target's own vectors.
     """
     nearest, _ = nearest_rows(mapped, anchors, _N_NEAREST_ANCHORS, threads)
     for batch in batch_slices(len(mapped), _BATCH_SIZE):

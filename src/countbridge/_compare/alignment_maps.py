@@ -34,7 +34,7 @@ _HUBNESS_SAMPLE_SIZE = 1000
 _SELF_LEARNING_WHITENING = (0.3, 0.5, 0.3)  # (shrinkage, re-weighting power, de-whitening power)
 
 _Matrix = NDArray[np.float32]
-Centres = tuple[_Matrix, _Matrix]  # the mean unit vectors of the source and of the target
+Centres = tuple[_Matrix, _Matrix]  # the means of the L2-normalised source rows and target rows
 
 
 @dataclass(frozen=True, eq=False)

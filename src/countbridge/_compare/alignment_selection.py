@@ -25,7 +25,7 @@ from countbridge._spaces.nearest import neighbour_ranks
 # The validation set and the test set each take this fraction of the paired source words, but no
 # more than `_MAX_HELD_OUT` words.
 _HELD_OUT_FRACTION, _MAX_HELD_OUT = 0.15, 1500
-# Retrieval searches the target's first `_MAX_RETRIEVAL_WORDS` words, plus any other word in a pair.
+# Retrieval searches this many words from the start of the target, plus all paired target words.
 _MAX_RETRIEVAL_WORDS = 50_000
 _HUBNESS_SAMPLE_SIZE = 2000
 # With at least this many paired source words, self-learning adds little and is skipped.
@@ -56,7 +56,7 @@ def select_map(
     """
     # A dictionary's words are mostly frequent ones, whose mean is far from the space's mean. So
     # with a dictionary, centre on the mean of each space instead of the mean of its paired words.
-    centres = (_mean_unit_vector(source), _mean_unit_vector(target)) if from_dictionary else None
+    centres = (_space_centre(source), _space_centre(target)) if from_dictionary else None
     task = _RetrievalTask(source, target, pairs, centres, threads)
     words = np.random.default_rng(seed).permutation(np.unique(pairs[:, 0]))
     n_held_out = min(int(_HELD_OUT_FRACTION * len(words)), _MAX_HELD_OUT)
@@ -70,8 +70,8 @@ def select_map(
     csls_scores = pd.Series(
         {i: task.csls_accuracy(candidates[i][1], validation) for i in finalists}
     )
-    # Finalists within 0.5/√n of the best accuracy are tied. This is the largest standard error that
-    # an accuracy on n words can have. The scores under plain cosine retrieval break the tie.
+    # The standard error of an accuracy on n words is at most 0.5/√n, so finalists that are this
+    # close to the best count as tied. The scores under plain cosine retrieval break the tie.
     is_tied = csls_scores >= csls_scores.max() - 0.5 / n_held_out**0.5
     chosen = _best_candidate(validation_scores.loc[csls_scores.index[is_tied]])
     test_scores = pd.DataFrame(
@@ -84,7 +84,7 @@ def select_map(
     return mapping, test_scores[_COLUMNS]
 
 
-def _mean_unit_vector(vectors: _Matrix) -> _Matrix:
+def _space_centre(vectors: _Matrix) -> _Matrix:
     rows = vectors[:_MAX_RETRIEVAL_WORDS]
     return np.asarray(unit_rows(rows[rows.any(axis=1)]).mean(axis=0))
 

@@ -89,7 +89,8 @@ class Comparison:
             {name: result.summary for name, result in directions.items()}
         )
         self.words = _stack_directions({name: result.words for name, result in directions.items()})
-        # For `likely_contexts`, which checks that one space is dense and the other sparse.
+        # Only `likely_contexts` uses the attributes below. Their names assume one dense space and
+        # one sparse space, and that method raises an error otherwise.
         sparse_direction = "b_to_a" if is_sparse(a.vectors) else "a_to_b"
         self._dense, self._sparse = (b, a) if sparse_direction == "b_to_a" else (a, b)
         self._predict_sparse = directions[sparse_direction].predict

@@ -55,7 +55,10 @@ def shared_words(first: NamedWords, second: NamedWords) -> list[str]:
 
 
 def dictionary_pairs(dictionary: Any, source: NamedWords, target: NamedWords) -> list[Pair]:
-    """Return the distinct dictionary pairs whose two words have vectors, spelt as in the spaces."""
+    """Return the distinct dictionary pairs in which both words have vectors.
+
+    Each word is returned with the spelling that it has in its space.
+    """
     if isinstance(dictionary, str | os.PathLike):
         name, (pairs, _) = os.fspath(dictionary), read_pairs(dictionary, _DICTIONARY_LAYOUT)
     else:
