@@ -23,7 +23,8 @@ from countbridge._text.characters import normalize_word
 from countbridge._text.tokens import Tokens
 
 MIN_SHARED_WORDS = 100
-# A map can also use words that are not in the corpus: up to this many, from the start of the space.
+# This many forms from the first rows of the vectors are candidates for a map's context words,
+# subword training words and stored target vectors, even if they do not occur in the corpus.
 _MAX_LEADING_FORMS = 50_000
 
 _MAX_DIAGNOSED_WORDS = 200_000
@@ -109,8 +110,8 @@ def match_corpus(
 ) -> tuple[Tokens, Overlap]:
     """Match a corpus to a space. Return the tokens as matched forms, and the overlap.
 
-    Raises CountbridgeError if fewer than `min_shared` words are shared. An overlap of less than
-    half the smaller vocabulary gives a warning if normalising the spelling would double it or more.
+    Raises CountbridgeError if fewer than `min_shared` words are shared. Warns if the overlap is
+    less than half of the smaller vocabulary and would at least double with normalised spelling.
     """
     norms = _checked_norms(space, vectors_name)
     matching = choose_matching(tokens.types)

@@ -269,7 +269,7 @@ def word_rows(space: Space) -> dict[str, int]:
 def finite_norms(space: Space, name: object) -> NDArray[np.float64]:
     """Return each vector's L2 norm.
 
-    Raises CountbridgeError if a vector contains nan or inf. The message calls the space `name`.
+    Raises CountbridgeError if a vector contains nan or inf. The message starts with `name`.
     """
     norms = row_norms(space.vectors)
     if not np.isfinite(norms).all():
@@ -281,7 +281,7 @@ def finite_norms(space: Space, name: object) -> NDArray[np.float64]:
 
 
 def require_finite(space: Space, name: object) -> None:
-    """Raise CountbridgeError if a vector contains nan or inf, calling the space `name`."""
+    """Raise CountbridgeError if a vector contains nan or inf. The message starts with `name`."""
     finite_norms(space, name)
 
 

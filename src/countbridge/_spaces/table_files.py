@@ -74,9 +74,11 @@ def detect_table(lines: list[str]) -> Sheet | None:
 def read_table_rows(path: Path, lines: Iterable[Line], spec: VectorSpec) -> Space:
     """Read the vectors from a table that `detect_table` has recognised."""
     sheet = _open_table(str(path), lines)
-    name_matches = [i for i, name in enumerate(sheet.header) if name.lower() in _WORD_COLUMN_NAMES]
+    named_word_columns = [
+        i for i, name in enumerate(sheet.header) if name.lower() in _WORD_COLUMN_NAMES
+    ]
     text_columns = [i for i, kind in enumerate(sheet.column_kinds) if kind == "text"]
-    word_column = name_matches[-1] if name_matches else next(iter(text_columns), 0)
+    word_column = named_word_columns[-1] if named_word_columns else next(iter(text_columns), 0)
     value_columns = [i for i in range(sheet.width) if i != word_column]
     if word_column and sheet.header and sheet.header[0].lower() in _INDEX_COLUMN_NAMES:
         del value_columns[0]
@@ -139,7 +141,7 @@ def _is_header(cells: Cells) -> bool:
     if not names or len(names) < len(cells) - 2:
         return False
     if len(names) == len(cells) > 4 and not names[0][-1].isdecimal():
-        # The first cell may be an unfamiliar name for the word column, so retry with a usual one.
+        # The first cell may be an unknown name for the word column, so retry with "word" there.
         return _is_header(["word", *cells[1:]])
     if 1 < len(names) < len(cells) and all(re.fullmatch("[A-Za-z]", name) for name in names):
         return True

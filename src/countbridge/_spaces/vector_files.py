@@ -253,8 +253,8 @@ def _check_writable(space: Space, file: Path, format: str) -> None:
     require_finite(space, file)
     if format == "glove" and (not space.words or space.words[0].startswith("\ufeff")):
         raise CountbridgeError(
-            f"{file}: without a header, these vectors would be impossible to read back; "
-            f"use {option('format', 'text')}"
+            f"{file}: the glove format has no header, so it needs at least one word, and the "
+            f"first must not start with a byte-order mark; use {option('format', 'text')}"
         )
 
 
@@ -338,7 +338,7 @@ class FileLayout:
 
 def sniff_table(head: bytes) -> Sheet | None:
     """Detect a table in the file's first block. Return None if there is no table."""
-    # pandas gives a two-column table the header " 0 1", which resembles a word2vec header.
+    # pandas writes 2-dimensional vectors under the line " 0 1", which looks like a word2vec header.
     is_word2vec = _HEADER.match(head) and not head.startswith((b"\t0", b" 0"))
     if is_word2vec or _CONTROL_BYTES.search(head[:64]):
         return None

@@ -87,9 +87,9 @@ def check_not_truncated(path: Path, blocks: Iterable[bytes]) -> Iterator[bytes]:
     decimal_counts = [
         _count_decimals(field) for field in fields[1:] if VALUE_PATTERN.fullmatch(field)
     ]
-    n_as_short_as_last = sum(count <= _count_decimals(last_field) for count in decimal_counts)
-    last_is_unusually_short = n_as_short_as_last < 0.05 * len(decimal_counts)
-    # A few short numbers may have been typed by hand, so their lengths are no evidence.
+    n_short_values = sum(count <= _count_decimals(last_field) for count in decimal_counts)
+    last_is_unusually_short = n_short_values < 0.05 * len(decimal_counts)
+    # A small file of short values may be hand-written, so a short last value is not suspicious.
     is_machine_written = len(decimal_counts) >= 20 or min(decimal_counts, default=0) >= 4
     if VALUE_PATTERN.fullmatch(last_field) and is_machine_written and last_is_unusually_short:
         raise CountbridgeError(
@@ -293,7 +293,7 @@ def _find_values_start(
 
     - The values have plausible magnitudes: 0, or from about 1e-9 to 1e9.
     - A valid record, or the end of the data, follows the values.
-    - The record ends like the previous one. `expect_newline` says whether that was with a newline.
+    - The record ends in a newline if and only if the previous record did (`expect_newline`).
     """
     starts = [first_start]
     while len(starts) < _MAX_WORD_PARTS and (match := _WORD_CONTINUATION.match(data, starts[-1])):

@@ -122,8 +122,9 @@ def rmse_log_ratio(
 ) -> Interval:
     """Return log(RMSE(a) / RMSE(b)) and its paired confidence interval.
 
-    The error on a single frequent word can make the RMSE of one run several times that of runs with
-    other seeds. That run would dominate a mean of differences, so log ratios average better.
+    Prefer this to `compare_rmse` for results that are averaged over seeds. The error on a single
+    frequent word can inflate one seed's RMSE severalfold, and such an outlier distorts a mean of
+    log ratios less than a mean of differences.
     """
     a, resampled_a = _bootstrap_rmse(errors_a, n_resamples, seed)
     b, resampled_b = _bootstrap_rmse(errors_b, n_resamples, seed)

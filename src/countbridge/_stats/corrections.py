@@ -69,12 +69,12 @@ class StandardErrors:
     degrees_of_freedom: Floats  # of `seed_error`
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame, bounds: str = "low high") -> "StandardErrors":
+    def from_table(cls, table: pd.DataFrame, bound_columns: str = "low high") -> "StandardErrors":
         """Recover the standard errors from the intervals in a single-seed or pooled table.
 
-        `bounds` names the lower and upper bound columns, separated by a space.
+        `bound_columns` names the lower and upper bound columns, separated by a space.
         """
-        low, high = bounds.split()
+        low, high = bound_columns.split()
         seed_columns = table.reindex(columns=[seed_error_column(low), "seeds"]).fillna(0)
         seed_error, n_seeds = seed_columns.to_numpy(float).T
         dof, margin = np.maximum(n_seeds - 1, 1), (table[high] - table[low]).to_numpy(float) / 2

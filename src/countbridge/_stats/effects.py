@@ -71,26 +71,26 @@ def eta_squared(groups: Sequence[NDArray[np.float64]], seed: int) -> Interval:
 
 
 def pooled_eta_squared(
-    samples: Sequence[tuple[Floats, NDArray[Any], Floats]], seed: int
+    data_sets: Sequence[tuple[Floats, NDArray[Any], Floats]], seed: int
 ) -> Interval:
-    """Return the mean η² of several samples, controlling for one variable in each.
+    """Return the mean η² of several data sets, controlling for one covariate in each.
 
-    A sample is a tuple of three arrays: each item's value, its group label and its control value.
-    Samples that measure the same items are bootstrapped with the same random draws, so the
-    confidence interval accounts for the dependence between those samples.
+    Each data set is three parallel arrays: the outcomes, the group labels and the covariate. Data
+    sets that measure the same items are bootstrapped with the same random draws, so the confidence
+    interval accounts for the dependence between them.
     """
-    eta2_by_sample = []
-    for values, labels, control in samples:
-        order = np.argsort(control, kind="stable")
+    eta2_by_data_set = []
+    for values, labels, covariate in data_sets:
+        order = np.argsort(covariate, kind="stable")
         indicators = np.unique(labels)[1:, None] == labels[order]
         if len(indicators) and len(order) > _MIN_STRATUM_SIZE:
             terms = {"group": np.array([_centre_within_strata(1.0 * row) for row in indicators])}
-            eta2_by_sample.append(
+            eta2_by_data_set.append(
                 bootstrap_subset_r2(_centre_within_strata(values[order]), terms, seed)({"group"})
             )
-    if not eta2_by_sample:
+    if not eta2_by_data_set:
         return Interval(np.nan, np.nan, np.nan)
-    mean = np.mean(eta2_by_sample, axis=0)
+    mean = np.mean(eta2_by_data_set, axis=0)
     return percentile_interval(mean[0], mean[1:])
 
 

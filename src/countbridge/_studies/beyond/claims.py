@@ -3,10 +3,10 @@
 A map predicts an embedding (the target) from a count matrix (the source). Each claim is tested on
 every target, and holds only if it holds for all of them.
 
-Most claims compare another kind of map with the linear map. Their statistic, in the column `cut`,
-is the *error reduction*: the fraction of the linear map's unexplained variance (squared error) that
-the other map removes. One claim instead asks how well word properties, called *factors*, account
-for the differences in error between words.
+Most claims compare another kind of map with the linear map. Their statistic is the *error
+reduction*: the fraction by which the other map cuts the linear map's unexplained variance (squared
+error). The tables call it `cut`. One claim instead asks how well word properties, called *factors*,
+account for the differences in error between words.
 """
 
 from collections.abc import Mapping, Sequence
@@ -59,7 +59,7 @@ def _judge_factors(frames: Frames) -> Outcome:
     rows = select_rows(frames["beyond_factors"], factor=ALL_FACTORS)
     if rows.empty:
         return not_applicable("there are too few unseen words")
-    # In the rows for ALL_FACTORS, the column `alone` is the R² of all the factors together.
+    # `alone` is the R² of a regression on just the row's factors, which here are all of them.
     return _judge_above_threshold(
         rows, "alone", "alone_low alone_high", _MIN_EXPLAINED_VARIANCE, "The factors explain"
     )
@@ -115,7 +115,8 @@ CLAIMS = (
     ),
     Claim(
         "factors_explain_most",
-        "Frequency, senses and instability explain most of the variation in error between words",
+        "A word's frequency, number of senses and instability across training seeds explain most "
+        "of the variation in error between words",
         _OPEN_QUESTION,
         "For each target, the statistic is the fraction of variance in the log error of unseen "
         "words that the available factors explain together. "

@@ -40,7 +40,7 @@ _MIN_TRAIN_WORDS = 10
 class Predictions(NamedTuple):
     """A fitted map, represented by its predictions for the whole vocabulary."""
 
-    settings: str  # describes the selected variant and hyperparameters
+    settings: str  # a label for the selected variant and hyperparameters, such as "stacked_unit"
     predicted: Matrix
 
 
@@ -61,10 +61,10 @@ class WordFeatures:
 def compute_word_features(problem: Problem, l2: float, seed: int, threads: int) -> WordFeatures:
     """Compute the features for stacking: out-of-fold predictions and context-vector sums.
 
-    The predictions come from ridge regression on L2-normalised source rows, which the Bollegala
-    study calls the `unit` method. A word's context-vector sum adds up the centred target vectors of
-    its context words, weighted by the entries of its source row. Only context words in the training
-    set contribute.
+    The predictions come from ridge regression on L2-normalised source rows (the `unit` method in
+    our result tables). A word's context-vector sum adds up the centred target vectors of its
+    context words, weighted by the entries of its source row. Only context words in the training set
+    contribute.
     """
     source, train = unit_rows(problem.source), problem.split.train
     source_panels, train_vectors = Panels(source), np.zeros(problem.targets.shape, np.float32)
@@ -72,10 +72,10 @@ def compute_word_features(problem: Problem, l2: float, seed: int, threads: int) 
     predictions, out_of_fold_predictions = np.zeros_like(train_vectors), []
     for fold in track(folds, "linear maps", unit="fold"):
         fit_rows = np.setdiff1d(train, fold)
-        scaling = ScaledProblem(Problem(source, problem.targets, Split(fit_rows, fold, fold[:0])))
-        solver = ExactSolver(scaling.problem.source, fit_rows, threads=threads, seed=seed)
-        solution = solver.solve(scaling.problem.targets[fit_rows], l2, tolerance=_SOLVER_TOLERANCE)
-        fold_predictions = scaling.as_map(solution.weights).predict(source_panels, threads)
+        scaled = ScaledProblem(Problem(source, problem.targets, Split(fit_rows, fold, fold[:0])))
+        solver = ExactSolver(scaled.problem.source, fit_rows, threads=threads, seed=seed)
+        solution = solver.solve(scaled.problem.targets[fit_rows], l2, tolerance=_SOLVER_TOLERANCE)
+        fold_predictions = scaled.as_map(solution.weights).predict(source_panels, threads)
         predictions += fold_predictions / _N_FOLDS
         out_of_fold_predictions.append(fold_predictions[fold])
     predictions[np.concatenate(folds)] = np.vstack(out_of_fold_predictions)
@@ -149,11 +149,11 @@ def fit_shared_map(
     offsets = {name: pair.targets[split.train].mean(axis=0) for name, pair in problems.items()}
     spaces = {name: pair.targets - offsets[name] for name, pair in problems.items()}
     consensus, rotations = _generalised_procrustes(list(spaces.values()), split.train)
-    scaled_problem = ScaledProblem(Problem(unit_rows(source), consensus, split)).problem
-    solver = ExactSolver(scaled_problem.source, split.train, threads=threads, seed=seed)
+    tuning_problem = ScaledProblem(Problem(unit_rows(source), consensus, split)).problem
+    solver = ExactSolver(tuning_problem.source, split.train, threads=threads, seed=seed)
     problem = Problem(source, consensus, split)
     word_features = compute_word_features(
-        problem, best_l2(solver, scaled_problem, n_tuning_dims, seed), seed, threads
+        problem, best_l2(solver, tuning_problem, n_tuning_dims, seed), seed, threads
     )
     settings, predicted = fit_stacked_map(problem, word_features)
     predictions_by_space = {}

@@ -38,7 +38,7 @@ _Memberships = NDArray[np.float32]
 def add_frequency_correction(
     problem: Problem, word_features: WordFeatures, base: Predictions
 ) -> Predictions:
-    """Add a correction per frequency bin to `base`, tuned on the validation words."""
+    """Correct `base` within each frequency bin. Tuning uses the validation words."""
     candidates = (
         _fit_corrections(
             problem,
@@ -55,7 +55,7 @@ def add_frequency_correction(
 def add_neighbourhood_correction(
     problem: Problem, word_features: WordFeatures, base: Predictions, seed: int
 ) -> Predictions:
-    """Add a correction per cluster of predictions to `base`, tuned on the validation words."""
+    """Cluster the predictions in `base`, and correct each cluster. Tuning uses validation words."""
     train, rng = problem.split.train, np.random.default_rng(seed)
     directions = unit_rows(base.predicted - base.predicted[train].mean(axis=0))
 
@@ -81,7 +81,7 @@ def _fit_corrections(
 
     In each region of each partition, a ridge regression is fitted to the residuals of `base`, with
     the words weighted by their membership. A word's correction is the mean of all these
-    regressions' predictions, weighted in the same way.
+    regressions' predictions, each weighted by the word's membership in its region.
     """
     train, residuals = problem.split.train, problem.targets - base.predicted
     features = np.pad(

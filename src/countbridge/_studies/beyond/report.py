@@ -59,12 +59,13 @@ _MAP_DESCRIPTIONS = {
 _METHODS_TEXT = (
     "A source is a weighting of the co-occurrence counts (RAW, LOG or PPMI), and a target is a "
     "kind of trained vector. Each map's source and hyperparameters are selected on the validation "
-    "words. The linear map is the best of the Bollegala study's fits and a stacked regression, "
-    "whose inputs are a ridge regression's prediction and the vectors of the word's contexts. The "
-    "locally linear map (`local`) corrects the stacked regression twice: first within each "
-    "frequency bin, then within each cluster of similar words. The nonlinear map makes the second "
-    "correction with a small neural network instead. For the shared map, the targets are aligned "
-    "by rotation, and a single linear map predicts their mean."
+    "words. The linear map is the best of several candidates: each fit from our replication of "
+    "Bollegala et al. (2017), and a stacked regression. The stacked regression's inputs are a "
+    "ridge regression's prediction and the vectors of the word's contexts. The locally linear map "
+    "(`local`) corrects the stacked regression twice: first within each frequency bin, then within "
+    "each cluster of similar words. The nonlinear map makes the second correction with a small "
+    "neural network instead. For the shared map, the targets are aligned by rotation, and a single "
+    "linear map predicts their mean."
 )
 _FACTOR_DESCRIPTIONS = {
     "frequency": "a word's frequency",
@@ -73,15 +74,15 @@ _FACTOR_DESCRIPTIONS = {
 }
 _FACTORS_TEXT = (
     "Training is stochastic, so different seeds give different vectors. A word's instability is "
-    "the error in predicting its vector from a copy of the target trained with another seed. Its "
-    "number of senses comes from WordNet, a lexical database of English. A word's log error is the "
-    "logarithm of the distance between its predicted and true vectors. The percentages show how "
-    "much of the variance in log error these factors explain."
+    "the error in predicting its vector from a second embedding, trained like the target but with "
+    "another seed. Its number of senses comes from WordNet, a lexical database of English. A "
+    "word's log error is the logarithm of the distance between its predicted and true vectors. The "
+    "percentages show how much of the variance in log error these factors explain."
 )
 _CEILING_NOTE = (
-    "To find the ceiling, the target is trained again with another seed. The ceiling is the R² of "
-    "a linear map from this copy to the target. The copy is noisy too, so a map from counts can "
-    "exceed the ceiling. A target read from a file has no ceiling."
+    "The ceiling is the R² of a linear map that predicts the target from a second embedding, "
+    "trained in the same way but with another seed. That embedding is noisy too, so a map from "
+    "counts can exceed the ceiling. A target read from a file has no ceiling."
 )
 _WORD_COLUMNS = {
     "word": "Word",
@@ -163,10 +164,13 @@ def _describe_comparison(frames: Frames, method: str) -> str | None:
     if len(reductions) < (2 if method == "shared" else 1):
         return None
     if reductions.min() < 0 < reductions.max():
-        change = f"between {-reductions.min():.0%} more and {reductions.max():.0%} less"
-    else:
-        direction = "less" if reductions.max() > 0 else "more"
-        change = f"{format_range(reductions.abs(), '{:.0%}'.format)} {direction}"
+        return (
+            f"{_MAP_DESCRIPTIONS[method]} leaves up to {reductions.max():.0%} less unexplained "
+            "variance than the best linear map for some targets, and up to "
+            f"{-reductions.min():.0%} more for others."
+        )
+    direction = "less" if reductions.max() > 0 else "more"
+    change = f"{format_range(reductions.abs(), '{:.0%}'.format)} {direction}"
     return (
         f"{_MAP_DESCRIPTIONS[method]} leaves {change} unexplained variance than the best "
         "linear map."
@@ -182,8 +186,8 @@ def _describe_factors(frames: Frames) -> str:
     ]
     percentages = format_range(select_rows(factors, factor=ALL_FACTORS)["alone"], "{:.0%}".format)
     return (
-        "Some words are harder to predict than others. Of the variance in their log error, "
-        f"{percentages} is explained by {format_list(descriptions)}."
+        "Some words are harder to predict than others. A regression on "
+        f"{format_list(descriptions)} explains {percentages} of the variance in log error."
     )
 
 
@@ -287,7 +291,7 @@ def _factor_table(frames: Frames) -> Table:
     ]
     return Table(
         "Fraction of the variance in log error that each factor explains.",
-        ("Target", "Factor", "words", "alone", "added to the others"),
+        ("Target", "Factor", "words", "alone", "gain over the rest"),
         rows,
         n_text_columns=2,
         note="Errors come from the best linear map. A word is excluded if the value of any factor "

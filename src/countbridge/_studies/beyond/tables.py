@@ -1,11 +1,14 @@
 """Score each map on the held-out words, and build the tables of the `beyond` study.
 
-A map predicts an embedding (the target) from a count matrix (the source). The held-out words are
-the validation words, on which maps are selected, and the *unseen* words of the test sets. The
-`outcomes` table has one row per map and held-out word, with these measurements:
+A map predicts an embedding (the target) from a count matrix (the source). The study goes beyond
+one linear map per target: it also tests nonlinear, locally linear and shared maps.
+
+There are two kinds of held-out word: validation words, on which maps are selected, and test words,
+which are called *unseen*. The `outcomes` table has one row per map and held-out word, with these
+measurements:
 
 - `error`: the Euclidean distance between the predicted and the true vector.
-- `mean_error`: the word's error under a baseline that always predicts the mean training vector.
+- `mean_error`: not an average, but the word's error if the mean training vector is the prediction.
 - `rank`: the position of the true vector among the nearest neighbours of the prediction.
 
 A replicate is the target retrained with another seed. A word's instability is the error of
@@ -66,9 +69,10 @@ def fit_pair_maps(
 ) -> dict[str, Predictions]:
     """Fit the linear, nonlinear and local maps for one source and target, keyed by method.
 
-    The linear map is the best of `fits`, which come from the Bollegala study, and a stacked map: a
-    second-stage regression on out-of-fold predictions. The other two maps correct the stacked map,
-    with a neural network (nonlinear) or with one regression per cluster of words (local).
+    The linear map is the best of several candidates: each of the `fits` from the `bollegala` study,
+    and a stacked map (a second-stage regression on out-of-fold predictions). The other two maps
+    correct the stacked map, with a neural network (nonlinear) or with one regression per cluster of
+    words (local).
     """
     features = compute_word_features(problem, fits["unit"].l2, seed, threads)
     linear_maps = [stacked := fit_stacked_map(problem, features)]
@@ -149,9 +153,9 @@ def best_source(outcomes: pd.DataFrame, method: str) -> str:
 def paired_table(outcomes: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Build beyond_paired.tsv: each method's error reduction relative to the linear map.
 
-    The column `cut` is the relative reduction in squared error on unseen words, and the `rival`
-    columns describe the linear map. In rows whose `source` is "best", each of the two maps uses the
-    source that gives it the lowest validation error.
+    The column `cut` is the fraction by which the method cuts the squared error on unseen words.
+    `rival_r2` and `rival_source` are the linear map's R² and source. In rows whose `source` is
+    "best", each of the two maps uses the source that gives it the lowest validation error.
     """
 
     def rows() -> Iterator[tuple[object, ...]]:
@@ -164,13 +168,13 @@ def paired_table(outcomes: pd.DataFrame, seed: int) -> pd.DataFrame:
                     BEST_SOURCE: (best_source(group, method), best_source(group, "linear"))
                 }
                 comparisons |= {source: (source, source) for source in group["source"].unique()}
-                for name, (source, rival_source) in comparisons.items():
+                for name, (source, linear_source) in comparisons.items():
                     candidate = unseen_by_map[source, target, method]
-                    rival = unseen_by_map[rival_source, target, "linear"]
+                    linear = unseen_by_map[linear_source, target, "linear"]
                     yield (
-                        *(target, name, method, len(candidate), _r2(candidate), _r2(rival)),
-                        *_error_reduction(candidate, rival, seed),
-                        *(source, rival_source, candidate["settings"].iloc[0]),
+                        *(target, name, method, len(candidate), _r2(candidate), _r2(linear)),
+                        *_error_reduction(candidate, linear, seed),
+                        *(source, linear_source, candidate["settings"].iloc[0]),
                     )
 
     return pd.DataFrame(rows(), columns=_PAIRED_COLUMNS.split())
@@ -181,13 +185,13 @@ def _r2(outcomes: pd.DataFrame) -> float:
 
 
 def _error_reduction(
-    candidate: pd.DataFrame, rival: pd.DataFrame, seed: int
+    candidate: pd.DataFrame, linear: pd.DataFrame, seed: int
 ) -> tuple[float, float, float]:
     """Return the relative reduction in squared error, with its paired bootstrap bounds."""
-    candidate_errors, rival_errors = candidate["error"] ** 2, rival["error"] ** 2
+    candidate_errors, linear_errors = candidate["error"] ** 2, linear["error"] ** 2
     ratios = resampled_means(candidate_errors, seed=seed)
-    ratios = ratios / resampled_means(rival_errors, seed=seed)
-    result = percentile_interval(1 - candidate_errors.mean() / rival_errors.mean(), 1 - ratios)
+    ratios = ratios / resampled_means(linear_errors, seed=seed)
+    result = percentile_interval(1 - candidate_errors.mean() / linear_errors.mean(), 1 - ratios)
     return result.estimate, result.low, result.high
 
 

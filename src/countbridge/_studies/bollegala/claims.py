@@ -3,7 +3,8 @@
 Each `_judge_` function tests a claim against the result tables and returns a verdict, such as
 "holds" or "fails". The tables describe one linear map for each pair of a count matrix (the source:
 RAW, LOG or PPMI) and an embedding (the target). In names, `original` means the target's trained
-vectors, and `further` means the extended test set, a second sample of unseen words.
+vectors. Besides the paper's small test set, there is a separate sample of further unseen words: the
+*extended test set*, which the tables call `further`.
 """
 
 from collections.abc import Callable, Sequence
@@ -78,9 +79,9 @@ _NO_SCORES_REASON = (
 
 
 def _with_test_set_verdict(judge: _JudgeFunction) -> _JudgeFunction:
-    """Wrap `judge` so that its outcome also mentions the verdict on the test set.
+    """Wrap `judge` so that its outcome also mentions the verdict on the paper's small test set.
 
-    The verdict that counts is still the one on the extended test set.
+    The claim is still decided on the extended test set.
     """
 
     def judge_on_both_sets(study: StudyTables) -> Outcome:
@@ -88,7 +89,7 @@ def _with_test_set_verdict(judge: _JudgeFunction) -> _JudgeFunction:
         if outcome.verdict == NOT_APPLICABLE or not study.corpus_stats["further"]:
             return outcome
         pos_effect = select_rows(study.pos_effect, split="test")
-        # Judge again, with the test set's paired comparisons in place of the extended set's.
+        # Judge again, with the small test set's comparisons in place of the extended set's.
         test_outcome = judge(replace(study, further_paired=study.paired, pos_effect=pos_effect))
         note = (
             f"The verdict is based on the extended test set of {study.corpus_stats['further']:,} "
@@ -274,10 +275,10 @@ _FIT_CLAIMS = (
     Claim(
         "raw_few_passes",
         "RAW does best with few SGD passes",
-        "The median number of passes over the targets is 2 for RAW, 64 for LOG and 16 for PPMI.",
-        "For each source, take the median selected number of passes over seeds and targets. The "
-        "claim holds if no source has a lower median than RAW and at least one has a higher "
-        "median. Otherwise it fails.",
+        "The median over the targets is 2 passes for RAW, 64 for LOG and 16 for PPMI.",
+        "For each source, take the selected number of passes, and compute its median over seeds "
+        "and targets. The claim holds if no source has a lower median than RAW and at least one "
+        "has a higher median. Otherwise it fails.",
         _judge_raw_prefers_few_passes,
     ),
 )
@@ -288,7 +289,8 @@ def _judge_pos_has_no_effect(study: StudyTables) -> Outcome:
     if effects.empty:
         return not_applicable(study.wordnet_skip_reason or "too few test words are in WordNet")
     effect = effects.iloc[0]
-    significant_fraction = study.pos_anova["significant"]  # of the seeds, for each pair
+    # For each pair, the fraction of seeds in which the ANOVA is significant.
+    significant_fraction = study.pos_anova["significant"]
     return Outcome(
         at_most(_SMALL_ETA2).judge(effect["low"], effect["high"]),
         f"Part of speech explains {format_percent(effect['eta2'])} of the variance in error (95% "

@@ -2,8 +2,11 @@
 
 A pair is a count matrix (the source) and an embedding (the target). The linear map from source to
 target is a matrix C with one row per context word. A group is a list of related context words, set
-in the config. Unseen words are the extended test set (a second sample of held-out words, in tables
-named `further_*`), or the test words if the study has no extended test set.
+in the config.
+
+The extended test set is a sample of further held-out words, separate from the test set. Its tables
+are named `further_*`. Results on "unseen words" use the extended set if there is one, and
+otherwise the test set.
 """
 
 from collections.abc import Iterator, Sequence
@@ -120,21 +123,21 @@ def draw_frequency_profile(study: StudyTables) -> Images:
     A word's neighbour rank is the position of its true vector among the nearest neighbours of its
     predicted vector.
     """
-    words, profile = study.words, study.word_profile
+    words, medians = study.words, study.word_profile
     n_panels = 3 if study.wordnet_skip_reason else 4
     with column_figure(0.6 + 1.2 * n_panels) as figure:
         panels = figure.subplots(n_panels, sharex=True)
         count_axes, error_axes, neighbour_axes = panels[:3]
         count_axes.plot(words["rank"], words["count"], color=INK)
         count_axes.set(title="(a) Frequency", ylabel="occurrences")
-        _scatter_by_frequency(error_axes, words, profile, "error")
+        _scatter_by_frequency(error_axes, words, medians, "error")
         error_axes.set(title="(b) Error", ylabel="RMSE per dimension")
         error_axes.set_ylim(bottom=0)
-        _scatter_by_frequency(neighbour_axes, words, profile, "neighbour_rank")
+        _scatter_by_frequency(neighbour_axes, words, medians, "neighbour_rank")
         neighbour_axes.axhline(100, color=GREY, linestyle="--", linewidth=0.8, label="rank 100")
         neighbour_axes.set(title="(c) Neighbour rank", ylabel="rank of the true vector")
         for sense_axes in panels[3:]:
-            _scatter_by_frequency(sense_axes, words, profile, "senses")
+            _scatter_by_frequency(sense_axes, words, medians, "senses")
             sense_axes.set(title="(d) Senses", ylabel="senses in WordNet")
         for axes in panels:
             set_log_axis(axes, "x")
@@ -150,9 +153,9 @@ def draw_frequency_profile(study: StudyTables) -> Images:
 
 
 def _scatter_by_frequency(
-    axes: Any, words: pd.DataFrame, profile: pd.DataFrame, column: str
+    axes: Any, words: pd.DataFrame, medians: pd.DataFrame, column: str
 ) -> None:
-    """Scatter one column against frequency rank, with the binned medians in `profile` as a line."""
+    """Scatter one column against frequency rank, with its binned `medians` as a line."""
     train, test = select_rows(words, split="train"), select_rows(words, split="test")
     # Rasterise the points, so that the SVG stays small for any vocabulary size.
     axes.plot(
@@ -167,7 +170,7 @@ def _scatter_by_frequency(
         label="training word",
     )
     axes.plot(test["rank"], test[column], "x", color=VERMILION, ms=2.5, mew=0.5, label="test word")
-    trend = profile.dropna(subset=column)
+    trend = medians.dropna(subset=column)
     axes.plot(
         trend["rank"], trend[column], color=INK, linewidth=1.4, label="median of training words"
     )
@@ -236,7 +239,7 @@ def _draw_error_panel(axes: Any, curves: pd.DataFrame) -> None:
     _format_curve_axes(axes, int(curves["passes"].max()), "relative error")
     axes.set_ylim(bottom=0)
     axes.legend(fontsize=6, loc="lower left", handlelength=1.4)
-    axes.set_title("error of the\nin-sample fit", fontsize=7)
+    axes.set_title("error (fit includes\nbenchmark words)", fontsize=7)
 
 
 def _format_curve_axes(axes: Any, max_passes: int, y_label: str) -> None:

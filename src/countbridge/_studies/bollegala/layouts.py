@@ -3,8 +3,8 @@
 Table and figure numbers follow Bollegala et al. (2017). Most tables have one row for each pair of a
 count matrix (source) and an embedding (target). Each pair has a linear map, the matrix C, which is
 fitted by three solvers: `sgd` (the paper's method), `exact` (ridge regression) and `unit` (ridge
-regression on L2-normalised rows). The tables `study.further_*` hold the results on the extended
-test set, a second sample of unseen words.
+regression on L2-normalised rows). The tables `study.further_*` hold the results on a sample of
+further unseen words, which is called the extended test set.
 """
 
 import math
@@ -201,7 +201,7 @@ def sgd_vs_normalized_ridge_table(study: StudyTables) -> Table:
             )
         )
     return Table(
-        "R² and RMSE of the paper's SGD, and of ridge regression on L2-normalised rows.",
+        "R² and RMSE of the paper's SGD, and of ridge regression on L2-normalised rows (unit).",
         (*_PAIR_HEADERS, "R²", "RMSE", "R²", "RMSE", "RMSE", "ratio", "p"),
         rows,
         n_text_columns=2,
@@ -349,8 +349,8 @@ def file_coverage_table(study: StudyTables) -> Table:
         "Targets read from vector files, and their overlap with the corpus vocabulary.",
         ("Target", "dimensions", "shared words", "type coverage", "token coverage"),
         rows,
-        note="Each of these targets uses only the words that it shares with the corpus, so its "
-        "numbers of training and test words differ from those given above.",
+        note="Each of these targets uses only the words that it shares with the corpus, so the "
+        "sizes of its training and test sets differ from those given above.",
     )
 
 

@@ -22,7 +22,8 @@ def recover_legacy_split(
 
     `make_split` splits the current vocabulary with the current settings, given a word order. Only
     the validation and test sets are compared, because an old file may lack the extended test set (a
-    second sample of unseen words). The returned split includes that set even so.
+    second sample of unseen words). The returned split has an extended test set even if the file
+    does not, provided that the current settings ask for one.
     """
     try:
         stored_labels = np.array(read_columns(path, "split")[0])

@@ -1,8 +1,9 @@
 """Inputs for fitting one map: a pair of matrices, and a split of the vocabulary.
 
 A pair is a count matrix (the source) and an embedding (the target). The split has the training,
-validation and test sets of Bollegala et al. (2017). It also has an extended test set, stored under
-the name `further`. This is a second sample of unseen words, which narrows the confidence intervals.
+validation and test sets of Bollegala et al. (2017). It also holds out further unseen words, to
+narrow the confidence intervals. These form the *extended test set*, which is disjoint from the test
+set and is stored under the name `further`.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -125,8 +126,8 @@ def split_words(
 def _hash_orders(words: Sequence[str], seed: int) -> tuple[WordOrder, WordOrder]:
     """Return functions that sort rows by ascending and by descending word hash.
 
-    Test and validation words are taken from opposite ends, so that the validation set of one
-    vocabulary does not overlap the test set of another.
+    Test and validation words are taken from opposite ends. Even if two runs have different
+    vocabularies, one run's validation words are then not the other run's test words.
     """
     digests = b"".join(blake2b(f"{seed} {word}".encode(), digest_size=8).digest() for word in words)
     hashes = np.frombuffer(digests, ">u8")

@@ -98,7 +98,7 @@ def rmse_tables(
     """Build the RMSE tables from each pair's per-word errors, keyed by table name.
 
     `dimensions` maps each target to its number of dimensions. The table `further_rmse` is computed
-    on the extended test set, a second sample of unseen words. If the split has no such set, the
+    on the words labelled "further" in the split (the extended test set). If there are none, the
     test set is used.
     """
 
@@ -154,9 +154,11 @@ def tuning_tables(
     """
     pair_columns, columns = ["source", "target"], ["source", "target", "l2", "passes", "rmse"]
     trials = concat_pair_tables(trials_by_pair)
-    # If the best L2 penalty is at an end of the grid, tuning continues past that end (`past_grid`).
-    # `chosen` marks the best trial on the grid, and `optimum` marks the best trial overall.
-    # `published` marks a trial whose settings come from the paper.
+    # `trials` has these boolean columns:
+    # - `past_grid`: outside the grid. Tuning goes on there if the best L2 penalty is at an end.
+    # - `chosen`: the best trial on the grid.
+    # - `optimum`: the best trial overall.
+    # - `published`: the trial's settings come from the paper.
     chosen = trials.loc[trials["chosen"], columns].reset_index(drop=True)
     optimum = chosen[pair_columns].merge(trials[trials["optimum"]], on=pair_columns, how="left")
     gain_past_grid = 1 - optimum["rmse"] / chosen.pop("rmse")

@@ -10,7 +10,7 @@ from typing import get_args
 from countbridge._counting.spec import Weighting
 from countbridge._training.spec import Model
 
-# The paper's sources and targets. `Weighting` and `Model` list all that the workflow supports.
+# The paper's sources and targets. The workflow supports more: see `Weighting` and `Model`.
 SOURCES = ("raw", "log", "ppmi")
 TARGETS = ("sgns", "cbow", "glove")
 PARTS_OF_SPEECH = ("noun", "verb", "adjective", "adverb")

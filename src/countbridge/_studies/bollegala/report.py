@@ -154,8 +154,8 @@ def _summary_blocks(
         ),
         Findings(claims_to_findings(claims)),
     )
-    # Claims are judged on unseen words. These come from the extended test set (stored under the key
-    # "further"), or from the standard test set if the extended one is empty.
+    # Claims are judged on the further words that are held out besides the paper's test set (the
+    # extended test set). If there are none, the paper's test set is used.
     n_unseen = study.corpus_stats["further"] or study.corpus_stats["test"]
     if n_unseen < _MIN_RELIABLE_TEST_SIZE:
         yield Notice(
@@ -216,9 +216,9 @@ def _benchmark_blocks(study: StudyTables, figures: _Figures) -> Iterator[Block]:
             "words are in the training set, so the map may memorise them. We therefore also fit a "
             "map without the benchmark words. Each curve is one map's score, and the dashed line "
             "is the score of the trained vectors. The band around a curve is a 95% confidence "
-            "interval for the difference between the two, on the same benchmark items. The "
-            "difference is significant where the band excludes the dashed line. The last panel "
-            "shows the prediction error."
+            "interval for the difference between that map's score and the trained vectors' score, "
+            "on the same benchmark items. The difference is significant where the band excludes "
+            "the dashed line. The last panel shows the prediction error."
         )
     for _, name, kind, target in curve_figures:
         number = outputs.curve_figure_number(kind, target)

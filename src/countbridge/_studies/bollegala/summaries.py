@@ -2,7 +2,8 @@
 
 The study replicates Bollegala et al. (2017), called "the paper" below. It fits a linear map from
 each source (a count matrix) to each target (an embedding). A pair is one source with one target. A
-method is the solver that fits a map, such as `sgd`.
+method is the solver that fits a map, such as `sgd`. In table names, `further` refers to a sample of
+further unseen words, which is called the extended test set.
 """
 
 from collections import defaultdict
@@ -178,9 +179,10 @@ def describe_similarity_scores(study: StudyTables) -> str | None:
     curves = select_rows(study.curves, source="log").query("split != 'train'").sort_values("passes")
     errors = curves.groupby("target")["relative"]
     return (
-        "The map from LOG was evaluated on word similarity benchmarks. After "
-        f"{format_range(in_sample['passes'], format_integer)} passes with the benchmark words in "
-        f"the training set, the predicted vectors score {format_difference(in_sample)} than the "
+        "The map from LOG was evaluated on word similarity benchmarks. When the benchmark words "
+        "are in the training set and SGD runs for "
+        f"{format_range(in_sample['passes'], format_integer)} passes, "
+        f"the predicted vectors score {format_difference(in_sample)} than the "
         "trained vectors. With those words held out and the number of passes tuned, the predicted "
         f"vectors score {format_difference(held_out)}. By the last pass of the learning curve, the "
         "error on unseen words is "
@@ -213,8 +215,8 @@ def describe_departures(study: StudyTables, setup: ReportSettings) -> Iterator[s
     yield "The vectors were not trained with the original word2vec and GloVe implementations."
     yield (
         "The paper uses Vowpal Wabbit but does not state its options. We implement Vowpal "
-        "Wabbit's default update rule, but do not hold out 10% of the examples or hash the "
-        "features as it does."
+        "Wabbit's default update rule. Unlike Vowpal Wabbit, we do not hold out 10% of the "
+        "examples or hash the features."
     )
     yield (
         "The paper's random projection baseline (Rand) has the same error for every source, which "

@@ -30,16 +30,16 @@ _TABLES_WITH_ALL_PAIRS = ("rmse_unit", "hyperparameters", "tuning", "paired", "r
 class StudyTables:
     """All result tables of one run, used to judge the claims and to build the report.
 
-    Each field is named after its TSV file. The `further_` tables are computed on the extended test
-    set: extra words that are held out in addition to the test set. See docs/reference/results.md
-    for the columns.
+    Each field is named after its TSV file. The `further_` tables are computed on a sample of
+    further held-out words. This sample is called the extended test set, but it does not include the
+    test set. See docs/reference/results.md for the columns.
     """
 
     rmse: pd.DataFrame
     rmse_unit: pd.DataFrame
     hyperparameters: pd.DataFrame
     tuning: pd.DataFrame
-    tuning_past_grid: pd.DataFrame
+    tuning_past_grid: pd.DataFrame  # trials with an L2 penalty outside the grid
     penalties: pd.DataFrame
     curves: pd.DataFrame
     pos_effect: pd.DataFrame
@@ -196,7 +196,8 @@ def final_scores(
 ) -> pd.DataFrame:
     """Return the final benchmark scores of the maps from log counts (LOG) to the paper's targets.
 
-    `benchmark_metrics` lists the (benchmark, metric) combinations to keep. `setting` is one of:
+    `benchmark_metrics` lists the (benchmark, metric) combinations to keep. `setting` says how the
+    map was trained:
 
     - "in_sample": the training set includes the benchmark words. Scores are taken after the last
       pass of SGD.

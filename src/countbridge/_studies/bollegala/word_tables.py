@@ -7,13 +7,15 @@ related context words have similar rows in C.
 
 A pair's table of errors has one row per word, and these columns among others:
 
-- `sgd`, `exact` and `unit`: the error of each solver's map. The paper's solver is SGD. The
-  alternatives are exact ridge regression on the source's original rows, and on unit-length rows.
+- `sgd`, `exact` and `unit`: the error of each solver's map. `sgd` is the paper's solver, `exact` is
+  ridge regression, and `unit` is ridge regression with the source's rows scaled to unit length.
 - `rand`, `zero` and `mean`: the errors of the baselines (see pair_tables.py).
 - `rank`: the word's frequency rank, which `word_tables` adds.
 - `neighbour_rank`: the position of the true vector among the prediction's nearest neighbours.
 
-The prefix `further_` marks tables for the extended test set, a second sample of unseen words.
+The *extended test set* is a sample of further unseen words, disjoint from the test set. Its tables
+have the prefix `further_`. The *evaluation words* are this set, or the test set if a pair has no
+extended one.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -64,6 +66,8 @@ _METHODS_COMPARED_WITH_SGD = ("rand", "zero", "mean", "exact", "unit")
 
 _MIN_GROUP_SIZE = 3
 
+# `listed` counts a group's words, and `words` counts those in the vocabulary. `chance` and
+# `chance_high` are the mean and the 95th percentile of `cosine` for random groups.
 _GROUP_TEST_COLUMNS = "source target group words listed cosine chance chance_high p"
 _GROUP_EFFECT_COLUMNS = "source target groups cosine chance chance_high p"
 _GROUP_ROW_COLUMNS = "figure source target group word position dimension weight unit_weight"
@@ -90,7 +94,7 @@ def word_tables(
     words, wordnet_status = add_wordnet_columns(
         split.assign(count=vocab.counts, rank=np.arange(1, len(vocab) + 1)), senses
     )
-    # Keep each pair's `split` column, because an imported target has its own split.
+    # Take `split` from `errors`, not `words`, because a target read from a file has its own split.
     by_pair = {
         pair: errors[pair].join(words.drop(columns=["word", "split"])).query(f"split != '{ABSENT}'")
         for pair in paper.sort_pairs(errors)
