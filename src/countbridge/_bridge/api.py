@@ -66,7 +66,7 @@ class Bridge:
         return summary_html(repr(self)[1:-1], self.quality, next(describe_quality(self.fitted)))
 
     def plot(self) -> Figure:
-        """Plot the cosine and mean reciprocal rank in `quality` against the number of occurrences.
+        """Plot the `cosine` and `mrr` columns of `quality` against the number of occurrences.
 
         Returns:
             A matplotlib figure.
@@ -85,9 +85,9 @@ class Bridge:
         The row for 0 occurrences uses character n-grams alone. `words` is the number of words
         scored. `cosine` is the mean cosine between a word's induced vector and its true
         (pretrained) vector. `cosine_of_mean` is the same score for a baseline that always predicts
-        the mean vector. Each word is also ranked among the nearest neighbours of its own induced
-        vector. `mrr` is the mean reciprocal rank (0 to 1), and `median_rank` is the median rank (1
-        is best).
+        the mean vector. A word's rank is the position of its true vector among the nearest
+        neighbours of its induced vector. `mrr` is the mean reciprocal rank (0 to 1), and
+        `median_rank` is the median rank (1 is best).
 
         Example:
             >>> bridge.quality["occurrences"].tolist()[:4]
@@ -137,9 +137,9 @@ class Bridge:
                 entry can be a phrase ("new york"), or variants that share one vector
                 ("colour|color").
             min_count: Skip words with fewer occurrences than this. Ignored if `words` is set.
-            extend: The vectors that the map was fitted to, as a `Space`, gensim `KeyedVectors`, or
-                the path to a vector file. If set, the result contains these vectors, unchanged,
-                followed by the induced ones.
+            extend: Pretrained vectors to put in the result, unchanged, before the induced ones.
+                They must be the vectors that the map was fitted to. Pass a `Space`, gensim
+                `KeyedVectors`, or the path to a vector file.
             spelling: Whether to use character n-grams. If False, only contexts are used.
             min_expected_cosine: Drop words whose expected cosine is below this value. The expected
                 cosine is the map's estimate of how similar an induced vector is to the true one.
@@ -171,7 +171,8 @@ class Bridge:
         base = None
         if extend is not None:
             space, name = as_space(extend), display_name(extend, "the space to extend")
-            base = BaseVectors(space, name, fitted, can_resize=space is not extend)
+            is_callers_space = space is extend
+            base = BaseVectors(space, name, fitted, can_resize=not is_callers_space)
         return induce(
             fitted,
             tokenize_corpus(corpus, fitted.text_spec(TextSpec(**text)), threads),
@@ -247,11 +248,12 @@ class Bridge:
         Returns:
             A data frame. For a dimension, its columns are `direction`, `context`, `count`, `weight`
             and `influence` (the weight, scaled down for rare contexts). For a context, they are
-            `dimension`, `weight` and `share` (of the context's sum of squared weights). For a
-            word, they are `part`, `context`, `value` (the weighted count), `contribution`, `share`
-            and `vector`. The `vector` column sums to the word's predicted vector. A part's
-            `contribution` is its projection onto that prediction, and its `share` is its fraction
-            of all contributions. `attrs["listed_share"]` is the total share of the `top` contexts.
+            `dimension`, `weight` and `share` (the squared weight, divided by its sum over all
+            dimensions). For a word, they are `part`, `context`, `value` (the weighted count),
+            `contribution`, `share` and `vector`. The `vector` column sums to the word's predicted
+            vector. A part's `contribution` is its projection onto that prediction, and its `share`
+            is its fraction of all contributions. `attrs["listed_share"]` is the total share of the
+            `top` contexts.
 
         Raises:
             CountbridgeError: If the arguments do not select exactly one thing to explain, the

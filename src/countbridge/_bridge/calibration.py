@@ -1,7 +1,8 @@
 """Calibrate a map on held-out words, so that it can estimate the quality of each prediction.
 
 A map predicts a word's vector from its contexts and from its subwords, and mixes the two
-predictions. The calibrator gives two numbers for each word:
+predictions. Together they are the word's *evidence*, whose *kind* says which of them the word has:
+none, context, subword or both. The calibrator gives two numbers for each word:
 
 - the *gate*, a factor from 0 to 1 that scales down an unreliable subword prediction;
 - the *expected cosine* between the mixed prediction and the true vector.
@@ -14,9 +15,9 @@ zero, if the map is not centred). The regression predicts three *outcomes*:
 1. the projection of (t − centre) onto the subword prediction;
 2. the dot product t · centre.
 
-The training data come in *bins*. In each bin, held-out words are predicted from one number of
-occurrences. The training data also include simulated *codes*: arbitrary strings, such as ticker
-symbols, whose spelling says nothing about their meaning.
+The training data come in *bins*. Each bin has a fixed n, and its held-out words are each predicted
+from about n occurrences. The training data also include simulated *codes*: arbitrary strings, such
+as ticker symbols, whose spelling says nothing about their meaning.
 """
 
 import math
@@ -70,7 +71,8 @@ _NAME_DIRECTION_PENALTY = 0.1  # L2 penalty, relative to the Gram matrix's mean 
 _SIMULATED_CODE_FRACTION, _CODE_LENGTH_RANGE = 0.3, (2, 5)
 
 _TYPICAL_OCCURRENCES = 8
-# A map is graded "good", "fair" or "poor", mainly by the median rank of the true words.
+# A map is graded "good", "fair" or "poor", mainly by the median rank of a held-out word's true
+# vector among the neighbours of its prediction.
 _MAX_GOOD_RANK = 10
 _MAX_FAIR_RANK_FRACTION = 0.1  # of the number of training words
 _MIN_MRR_GAIN = 0.05  # contexts count as useful if they add this much to the subword model's MRR
@@ -97,8 +99,9 @@ class RidgeCalibrator:
         outcomes = self.predict_outcomes(evidence, scale.centre)
         gated_weights = subword_weights * subword_gate(evidence, outcomes)
         mixed = evidence.mix(gated_weights)
-        # The rescaled prediction has the direction of the unit vector `centre + step * mixed`, so
-        # its cosine with t is `t · centre + step * (t · mixed)`. First estimate `t · mixed`.
+        # The final prediction is proportional to `centre + step * mixed`, where `step` is chosen to
+        # give that sum norm 1. So its cosine with t is `t · centre + step * (t · mixed)`.
+        # `dot_products` estimates `t · mixed`.
         dot_products = outcomes[:, 0] + gated_weights * row_norms(evidence.subword) * outcomes[:, 1]
         dot_products += np.einsum("ij,j->i", mixed, scale.centre)
         steps = step_sizes(mixed, scale) / scale.median_norm
@@ -280,8 +283,8 @@ def _calibration_batches(
     if not model.subword_model:
         return
     yield CalibrationBatch(replace(evidence, subword=0 * evidence.subword), targets, sample_weight)
-    # Few real codes have vectors to learn from. To simulate codes, replace the spelling of some
-    # words with a short random string of other words' initials.
+    # Few codes, such as ticker symbols, have pretrained vectors. To simulate them, replace the
+    # spelling of some words with a short random string of other words' initials.
     initials = [model.scorer.words[row][:1] for row in rows]
     selected = np.flatnonzero(rng.random(len(rows)) < _SIMULATED_CODE_FRACTION)
     lengths = rng.integers(*_CODE_LENGTH_RANGE, len(selected), endpoint=True)

@@ -1,4 +1,4 @@
-"""The model with which `fit(recipe="best")` predicts a word's vector from its contexts.
+"""Predict a word's vector from its contexts. This is the model behind `fit(recipe="best")`.
 
 The input is the word's *source row* of weighted co-occurrence counts. The row's columns form three
 groups, which count the words in the context window, the left neighbours and the right neighbours.
@@ -38,8 +38,8 @@ _Rows = NDArray[np.int64]
 
 _TRANSFORM_PENALTIES = (1.0, 1e-1, 1e-2, 1e-3)  # relative to the Gram matrix's mean eigenvalue
 _WHITENING_POWERS = (0.0, 0.4)
-# Penalties for R, relative to the sum (not the mean) of squared errors. The range suits source rows
-# of roughly unit norm.
+# L2 penalties for R, whose loss is the sum (not the mean) of squared errors. The range suits source
+# rows of roughly unit norm.
 _RESIDUAL_PENALTIES = (32.0, 8.0, 2.0, 0.5, 0.125)
 _BATCH_ENTRIES = 1 << 20
 
@@ -163,8 +163,8 @@ class ContextModel:
             )
         return quantize(residual_weights)
 
-    def _loss(self, directions: _Matrix) -> float:
-        return -self._data.scorer.mrr(directions, self._data.validation_rows)
+    def _loss(self, predictions: _Matrix) -> float:
+        return -self._data.scorer.mrr(predictions, self._data.validation_rows)
 
 
 def _scale_rows(matrix: sparse.csr_array, rows: _Rows, scales: _Matrix) -> sparse.csr_array:
@@ -172,12 +172,12 @@ def _scale_rows(matrix: sparse.csr_array, rows: _Rows, scales: _Matrix) -> spars
 
     The result shares its index arrays with `matrix`.
     """
-    _, top_rows = next(row_blocks(matrix, matrix.indptr[rows.max() + 1]))
-    factors = np.zeros(top_rows.shape[0], np.float32)
+    _, leading_rows = next(row_blocks(matrix, matrix.indptr[rows.max() + 1]))
+    factors = np.zeros(leading_rows.shape[0], np.float32)
     factors[rows] = scales
-    values = np.repeat(factors, np.diff(top_rows.indptr))
-    top_rows.data = np.multiply(values, top_rows.data, out=values)
-    return top_rows
+    values = np.repeat(factors, np.diff(leading_rows.indptr))
+    leading_rows.data = np.multiply(values, leading_rows.data, out=values)
+    return leading_rows
 
 
 def _search_penalty(
@@ -196,8 +196,8 @@ def _search_penalty(
 def partial_whitening(centred: _Matrix, power: float) -> _Matrix:
     """Raise the vectors' covariance matrix to `-power`. A `power` of 0.5 gives full whitening.
 
-    Regression favours the high-variance directions that most words share. Shrinking them slightly
-    lowers a prediction's cosine with the true vector, but gives it better nearest neighbours.
+    Regression favours the high-variance directions that most words share. Shrinking them gives a
+    prediction better nearest neighbours, but a slightly lower cosine with the true vector.
     """
     spectrum = np.linalg.eigh((centred.T @ centred).astype(np.float64))
     return covariance_power(spectrum, -power, floor=0.01).astype(np.float32)
