@@ -47,12 +47,12 @@ class Contrast:
         table: One row per `word` and `term`, which is a comparison such as "home vs abroad".
             `distance` is the squared distance between the groups' mean embeddings, corrected for
             sampling noise, and `low` and `high` are its 95% confidence interval. `p` is from a
-            permutation test against no difference. `ordinary` is the baseline: the median distance
-            of the corpus's common words. `excess_p` tests whether `distance` exceeds the baseline.
-            `q` and `excess_q` are the Benjamini-Hochberg adjusted p-values. `change` is a score for
-            ranking words by how much their usage differs. `units` is the number of independent
-            units, such as documents or speakers, that use the word. With too few units, the results
-            are NA and `note` says why.
+            permutation test against no difference. `ordinary` is the distance of an ordinary word:
+            the median over the corpus's common words. `excess_p` tests whether `distance` exceeds
+            this baseline. `q` and `excess_q` are the Benjamini-Hochberg adjusted p-values. `change`
+            is a score for ranking words by how much their usage differs. `units` is the number of
+            independent units, such as documents or speakers, that use the word. With too few units,
+            the results are NA and `note` says why.
 
     Example:
         >>> import pandas as pd
@@ -168,7 +168,7 @@ class Contrast:
     def similarity(
         self, word: str | Mapping[str, Iterable[str]], concepts: str | Iterable[str]
     ) -> pd.DataFrame:
-        """Compare a word's cosine similarity to concepts between groups.
+        """Measure a word's cosine similarity to each concept, and compare it across groups.
 
         Cosines are corrected for sampling noise, which would otherwise lower them in small groups.
 
@@ -182,9 +182,9 @@ class Contrast:
             A table with one row per `concept` and `group`. `low` and `high` are the 95%
             confidence interval of `cosine`. `difference` is the group's cosine minus that of the
             `reference` group, and `p` tests the difference against zero. `ordinary` is the
-            baseline: the median difference of the corpus's common words. `excess_p` is from a
-            two-sided test of `difference` against the baseline. `q` and `excess_q` are the
-            Benjamini-Hochberg adjusted p-values.
+            difference for an ordinary word: the median over the corpus's common words. `excess_p`
+            is from a two-sided test of `difference` against this baseline. `q` and `excess_q` are
+            the Benjamini-Hochberg adjusted p-values.
 
         Raises:
             CountbridgeError: If the word is not in the corpus, a set has no word in the corpus, or
@@ -205,7 +205,7 @@ class Contrast:
         positive: str | Iterable[str],
         negative: str | Iterable[str],
     ) -> pd.DataFrame:
-        """Compare a word's position on a semantic axis between groups.
+        """Measure a word's position on a semantic axis, and compare it across groups.
 
         The axis points from the mean vector of the negative words to that of the positive words.
         A group's `score` is the mean cosine between the word's occurrences and the axis.
@@ -220,9 +220,10 @@ class Contrast:
         Returns:
             A table with one row per `group`. `low` and `high` are the 95% confidence interval of
             `score`. `difference` is the group's score minus that of the `reference` group, and `p`
-            tests the difference against zero. `ordinary` is the baseline: the median difference of
-            the corpus's common words. `excess_p` is from a two-sided test of `difference` against
-            the baseline. `q` and `excess_q` are the Benjamini-Hochberg adjusted p-values.
+            tests the difference against zero. `ordinary` is the difference for an ordinary word:
+            the median over the corpus's common words. `excess_p` is from a two-sided test of
+            `difference` against this baseline. `q` and `excess_q` are the Benjamini-Hochberg
+            adjusted p-values.
 
         Raises:
             CountbridgeError: If the word is not in the corpus, a set has no word in the corpus, a
@@ -252,10 +253,11 @@ class Contrast:
 
         Returns:
             The word's rows of timeline.tsv. `distance` is measured from the `reference` period.
-            `step` is the distance from the previous period. `step_ordinary` is the baseline: the
-            median step of the corpus's common words. `step_excess_q` is the adjusted p-value for
-            whether `step` exceeds the baseline. The adjustment covers the steps of all words in
-            this contrast's `table`. If `word` is not among them, it covers that word's steps alone.
+            `step` is the distance from the previous period. `step_ordinary` is the step of an
+            ordinary word: the median over the corpus's common words. `step_excess_q` is the
+            adjusted p-value for whether `step` exceeds this baseline. The adjustment covers the
+            steps of all words in this contrast's `table`. If `word` is not among them, it covers
+            that word's steps alone.
 
         Raises:
             CountbridgeError: If the word is not in the corpus, or `by` was categorical.
@@ -448,10 +450,10 @@ def contrast(
             supplies the vectors it was fitted to. By default, vectors are trained on the corpus.
         control: One or more columns to control for.
         unit: The column that identifies independent units, such as the speaker. These are the
-            clusters for standard errors and permutations. Defaults to a column in which each value
-            covers several documents from one group, as a speaker's speeches all come from one
-            party. Without such a column, each document is a unit, but lines that may belong to one
-            longer text are grouped into blocks. Pass "line" if every row or line is
+            clusters for standard errors and permutations. By default, a column is chosen whose
+            values recur across documents but not across groups, such as the speaker when comparing
+            parties. Without such a column, each document is a unit, but lines that may belong to
+            one longer text are grouped into blocks. Pass "line" if every row or line is
             independent.
         as_groups: Numeric columns to treat as categorical.
         as_number: Columns to treat as numeric, even if they hold only a few distinct integers.
@@ -468,9 +470,9 @@ def contrast(
         axis: One or more semantic axes. `save` and `plot` then report each tested word's score on
             them. An axis is a string such as "good,fine:bad,poor", or a pair of lists, with the
             positive pole first.
-        word_sets: Named word sets, as a dict of lists or a file with a word and its set on each
-            line. `near` and `axis` then also apply to each set, and to each difference between two
-            sets. Without `words`, the words of the sets are tested.
+        word_sets: Named word sets, as a dict of lists, or a file in which each line has a word and
+            the name of its set. `near` and `axis` then also apply to each set, and to each
+            difference between two sets. Without `words`, the words of the sets are tested.
         exclude: Phrases in which a tested word is ignored, such as "security council" when testing
             "security".
         window: Number of context words on each side of an occurrence.
@@ -639,7 +641,7 @@ def _format_first_note(rows: pd.DataFrame) -> str:
 
 
 def _extend_note(embedded: EmbeddedCorpus, word: str, note: str) -> str:
-    """Add to a row's note the word's variants, and any spellings merged into one group label."""
+    """Extend a row's note with the word's variants, and with any group labels that were merged."""
     [form] = embedded.matching.normalize([word])
     variant_list = describe_expansion(form, embedded.variants(word), embedded.counts)
     notes = filter(None, [note, variant_list and f"matches {variant_list}"])

@@ -111,7 +111,7 @@ class Design:
         )
 
     def cell_columns(self, cell: int) -> dict[str, str]:
-        """Return the cell's period and stratum, if any, keyed by their column in result tables."""
+        """Return the `period` and `within` fields of the cell's result row, where they apply."""
         stratum, group = divmod(cell, len(self.group_names))
         columns = {} if self.numeric_predictor is None else {"period": self.group_names[group]}
         return columns | ({"within": self.stratum_names[stratum]} if self.stratum_names else {})
@@ -321,8 +321,8 @@ def _read_column(documents: Documents, column: str, spec: ContrastSpec) -> Label
 def is_built_in(documents: Documents, column: str) -> bool:
     """Return whether `column` is the built-in `file`, `line` or `folder`.
 
-    The user's table may override these with a column of the same name. A built-in column is
-    recognised by its values, which are paths of corpus files (`path:number` for `line`).
+    The name is not enough, because the user's table may have its own column of that name. So also
+    check that the first value is the path of a corpus file (`path:number` for `line`).
     """
     [first_value] = documents.covariates.columns.get(column, [""])[:1]
     file = first_value.rpartition(":")[0] if column == LINE else first_value

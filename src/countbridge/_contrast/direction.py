@@ -1,4 +1,4 @@
-"""Measure which way a word's meaning differs between groups of documents.
+"""Measure differences in a word's meaning between groups of documents, along given directions.
 
 A direction is a unit vector: either a concept (a word or phrase to compare with), or a semantic
 axis between two lists of words. A word's value for a direction is its cosine with the concept, or
@@ -12,8 +12,9 @@ text such as a speaker.
 Groups that differ in style can shift every word along an axis, so a nonzero shift need not be a
 change of meaning. Each shift is therefore tested twice: against zero, and against the shifts of the
 baseline words. The baseline words are a sample of the corpus's common words, and form an empirical
-null (Efron 2004). The column `ordinary` holds their median shift, and `excess_p` is the second
-test's p-value. A word that is significant in the second test is said to exceed the baseline.
+null (Efron 2004). Their median shift, that of an "ordinary" word, is in the column `ordinary`.
+`excess_p` is the second test's p-value. A word that is significant in the second test is said to
+exceed the baseline.
 
 A word set is measured by the mean of its words' values, as in Garg et al. (2018).
 """
@@ -49,8 +50,8 @@ SIMILARITY_COLUMNS = [
     "concept_occurrences",
 ]
 AXIS_COLUMNS = ["word", "group", "score", *_SHARED_COLUMNS.split(), "axis"]
-# Figures draw a band that covers 95% of the baseline words' shifts, added to the tested word's
-# value in the reference group. These columns are not saved.
+# Figures draw a band: the tested word's value in the reference group, plus the central 95% range
+# of the baseline words' shifts. These columns are not saved.
 BAND_COLUMNS = ["band_low", "band_high"]
 
 _BASELINE_COLUMNS = ["ordinary", "excess_p", "excess_q"]
@@ -88,11 +89,11 @@ class _Shift:
     """One word's difference between a cell and its reference, along each direction."""
 
     difference: _Floats
-    error: _Floats  # the standard error of `difference`
+    standard_error: _Floats
     # The mean of the two cells' `_Scores.norm`. The same displacement rotates a short vector more
     # than a long one, so `difference` is multiplied by this norm before words are compared.
     norm: float
-    distance: float  # squared distance between the mean vectors, over all dimensions
+    squared_distance: float  # between the mean vectors, over all dimensions
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,7 @@ class _Baseline:
 
     median: _Floats
     variance: _Floats  # between words, net of sampling error
-    distance: float  # the median of the baseline words' `_Shift.distance`
+    median_squared_distance: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,30 +115,30 @@ class _ScoredWord:
 
 
 @dataclass(frozen=True, eq=False)
-class _Subject:
+class _Estimand:
     """What a table row measures: a word, a word set, or the difference between two sets.
 
-    Its value is the mean of the words in `sides[0]`, minus the mean of `sides[1]` if present.
+    Its value is the mean over the first word list, minus the mean over the second if there is one.
     """
 
     name: str
-    sides: Sequence[Sequence[_ScoredWord]]
+    word_lists: Sequence[Sequence[_ScoredWord]]
     notes: dict[int, str]  # by cell
     cells: set[int]  # the cells that have a result
 
     @property
     def weighted_words(self) -> list[tuple[float, _ScoredWord]]:
-        """Each word with its signed weight in the subject's value."""
+        """Each word with its signed weight in the estimand's value."""
         return [
-            (sign / len(side), word)
-            for sign, side in zip((1, -1), self.sides, strict=False)
-            for word in side
+            (sign / len(words), word)
+            for sign, words in zip((1, -1), self.word_lists, strict=False)
+            for word in words
         ]
 
     @property
     def max_magnitude(self) -> int:
         """The bound on the absolute value: 1, or 2 for a difference between sets."""
-        return len(self.sides)
+        return len(self.word_lists)
 
     def count_units(self, cell: int) -> int:
         """Count the distinct units that use any of the words in this cell."""
@@ -168,15 +169,15 @@ def set_table(
 
     `kind` is "axis" for axis scores, or "cosine" for similarities to concepts.
     """
-    subjects = []
+    set_means = []
     for name, words in sets.items():
         members = [
             _score_word(corpus, word, corpus.document_means(word), directions, kind)
             for word in track(words, "measuring a word set", unit="word")
         ]
-        subjects.append(_average_words(name, members))
-    differences = [_subtract_sets(*pair) for pair in combinations(subjects, 2)]
-    return _build_table(corpus, differences + subjects, directions, kind)
+        set_means.append(_average_words(name, members))
+    differences = [_subtract_sets(*pair) for pair in combinations(set_means, 2)]
+    return _build_table(corpus, differences + set_means, directions, kind)
 
 
 def add_q_values(table: pd.DataFrame) -> pd.DataFrame:
@@ -192,12 +193,12 @@ def _score_word(
     word_means: DocumentMeans,
     directions: Sequence[Direction],
     kind: str,
-) -> _Subject:
+) -> _Estimand:
     """Score one word in every cell, and record a note for each cell that has no result."""
     cells = range(len(corpus.design.cell_names))
     notes = dict.fromkeys(cells, f"too few units: 0 (minimum {MIN_UNITS})")
     if not len(word_means.documents):
-        return _Subject(word, [[]], notes, set())
+        return _Estimand(word, [[]], notes, set())
     model = GroupRegression(corpus, word_means)
     variance_inflation = block_inflation(corpus, word, word_means)
     vectors, scores, unit_ids_by_cell = _stack_directions(directions), {}, {}
@@ -208,15 +209,15 @@ def _score_word(
             notes[cell] = result
         else:
             notes[cell], scores[cell] = "", result
-    return _Subject(word, [[_ScoredWord(model, scores, unit_ids_by_cell)]], notes, set(scores))
+    return _Estimand(word, [[_ScoredWord(model, scores, unit_ids_by_cell)]], notes, set(scores))
 
 
-def _average_words(name: str, members: Sequence[_Subject]) -> _Subject:
+def _average_words(name: str, members: Sequence[_Estimand]) -> _Estimand:
     """Combine words into a set, using the same words in every cell.
 
-    Otherwise two cells could differ merely because they average different words. First, a cell is
-    dropped if it has results for fewer than half as many words as the best-covered cell. Then a
-    word is dropped unless it has a result in every remaining cell.
+    Averaging different words could by itself make two cells differ. To choose the words, count
+    those with a result in each cell, and drop any cell whose count is below half the highest.
+    Then keep the words that have a result in every remaining cell.
     """
     n_words_by_cell = Counter(cell for member in members for cell in member.cells)
     max_words = max(n_words_by_cell.values(), default=0)
@@ -231,14 +232,15 @@ def _average_words(name: str, members: Sequence[_Subject]) -> _Subject:
     cells = cells if kept_words else set()
     no_result_note = "too few units use the set's words"
     notes = {cell: dropped_note if cell in cells else no_result_note for cell in members[0].notes}
-    scored_words = [word for member in kept_words for word in member.sides[0]]
-    return _Subject(name, [scored_words], notes, cells)
+    scored_words = [word for member in kept_words for word in member.word_lists[0]]
+    return _Estimand(name, [scored_words], notes, cells)
 
 
-def _subtract_sets(first: _Subject, second: _Subject) -> _Subject:
+def _subtract_sets(first: _Estimand, second: _Estimand) -> _Estimand:
     cells = first.cells & second.cells
     notes = {cell: "" if cell in cells else "one set has no result" for cell in first.notes}
-    return _Subject(f"{first.name} − {second.name}", [*first.sides, *second.sides], notes, cells)
+    word_lists = [*first.word_lists, *second.word_lists]
+    return _Estimand(f"{first.name} − {second.name}", word_lists, notes, cells)
 
 
 def _stack_directions(directions: Sequence[Direction]) -> _Floats:
@@ -246,10 +248,13 @@ def _stack_directions(directions: Sequence[Direction]) -> _Floats:
 
 
 def _build_table(
-    corpus: EmbeddedCorpus, subjects: Sequence[_Subject], directions: Sequence[Direction], kind: str
+    corpus: EmbeddedCorpus,
+    estimands: Sequence[_Estimand],
+    directions: Sequence[Direction],
+    kind: str,
 ) -> pd.DataFrame:
     table = pd.DataFrame(
-        row for subject in subjects for row in _build_rows(corpus, subject, directions, kind)
+        row for estimand in estimands for row in _build_rows(corpus, estimand, directions, kind)
     )
     table["note"] = [corpus.append_merged_labels(note) for note in table["note"]]
     if kind == "axis":
@@ -268,19 +273,19 @@ def _build_table(
 
 
 def _build_rows(
-    corpus: EmbeddedCorpus, subject: _Subject, directions: Sequence[Direction], kind: str
+    corpus: EmbeddedCorpus, estimand: _Estimand, directions: Sequence[Direction], kind: str
 ) -> list[dict[str, object]]:
     """Return one row per direction and cell, ordered by direction and then by cell."""
     design, cell_names, rows = corpus.design, corpus.design.cell_names, []
     for cell, cell_name in enumerate(cell_names):
-        reference = design.reference_cell(cell, subject.cells)
-        cell_entries: dict[str, object] = {"word": subject.name, "group": cell_name}
-        cell_entries |= {"reference": cell_names[reference], "units": subject.count_units(cell)}
-        cell_entries |= design.cell_columns(cell) | {"note": subject.notes[cell]}
+        reference = design.reference_cell(cell, estimand.cells)
+        cell_entries: dict[str, object] = {"word": estimand.name, "group": cell_name}
+        cell_entries |= {"reference": cell_names[reference], "units": estimand.count_units(cell)}
+        cell_entries |= design.cell_columns(cell) | {"note": estimand.notes[cell]}
         statistics: dict[str, _Floats] = {}
-        if cell in subject.cells:
-            statistics = _estimate_with_interval(subject, cell)
-            if reference not in subject.cells:
+        if cell in estimand.cells:
+            statistics = _estimate_with_interval(estimand, cell)
+            if reference not in estimand.cells:
                 cell_entries["note"] = f"not compared: {cell_names[reference]} has no result"
             elif reference == cell:
                 statistics["difference"] = np.zeros(len(directions))
@@ -288,7 +293,7 @@ def _build_rows(
                 baseline = _measure_baseline_shifts(
                     corpus, _stack_directions(directions), kind, reference
                 ).get(cell)
-                statistics |= _test_difference(subject, cell, reference, baseline, kind)
+                statistics |= _test_difference(estimand, cell, reference, baseline, kind)
         for i, direction in enumerate(directions):
             entries = {column: values[i] for column, values in statistics.items()}
             if not direction.vector.any():
@@ -328,15 +333,15 @@ def _score_cell(
 
 
 def _estimate(
-    subject: _Subject, cell: int, reference: int | None = None
+    estimand: _Estimand, cell: int, reference: int | None = None
 ) -> tuple[_Floats, _Floats, _Floats]:
     """Estimate a cell's values, or their difference from those of `reference`.
 
     Returns the estimates, their standard errors and their degrees of freedom. One unit may use
-    several of the subject's words, so its influences are summed over the words before squaring.
+    several of the estimand's words, so its influences are summed over the words before squaring.
     """
     values, influences, word_dofs, unit_variances = [], [], [], []
-    for weight, word in subject.weighted_words:
+    for weight, word in estimand.weighted_words:
         scores = word.scores[cell]
         if reference is None:
             values.append(weight * scores.values)
@@ -351,7 +356,7 @@ def _estimate(
         unit_variances.append(
             weight**2 * word.model.unit_variances(scores.position, reference_position)
         )
-    unit_ids = np.concatenate([word.model.unit_ids for _, word in subject.weighted_words])
+    unit_ids = np.concatenate([word.model.unit_ids for _, word in estimand.weighted_words])
     unit_indices = np.unique(unit_ids, return_inverse=True)[1]
     influence_by_unit = np.array(
         [np.bincount(unit_indices, column) for column in np.vstack(influences).T]
@@ -370,10 +375,10 @@ def _estimate(
     )
 
 
-def _estimate_with_interval(subject: _Subject, cell: int) -> dict[str, _Floats]:
+def _estimate_with_interval(estimand: _Estimand, cell: int) -> dict[str, _Floats]:
     """Return a cell's values with their 95% confidence intervals."""
-    values, error, dof = _estimate(subject, cell)
-    margin, limit = stdtrit(dof, 0.975) * error, subject.max_magnitude
+    values, standard_error, dof = _estimate(estimand, cell)
+    margin, limit = stdtrit(dof, 0.975) * standard_error, estimand.max_magnitude
     low, high = (values - margin).clip(-limit), (values + margin).clip(max=limit)
     return {"value": values, "low": low, "high": high}
 
@@ -388,15 +393,16 @@ def _compute_shift(model: GroupRegression, scores: _Scores, reference: _Scores) 
 
 
 def _test_difference(
-    subject: _Subject, cell: int, reference: int, baseline: _Baseline | None, kind: str
+    estimand: _Estimand, cell: int, reference: int, baseline: _Baseline | None, kind: str
 ) -> dict[str, _Floats]:
     """Test a cell's difference from the reference, against zero and against the baseline.
 
     Returns table columns with one value per direction. If `baseline` is None, only the test against
     zero is run.
     """
-    difference, error, dof = _estimate(subject, cell, reference)
-    margin, p = stdtrit(dof, 0.975) * error, 2 * stdtr(dof, -np.abs(difference) / error)
+    difference, standard_error, dof = _estimate(estimand, cell, reference)
+    margin = stdtrit(dof, 0.975) * standard_error
+    p = 2 * stdtr(dof, -np.abs(difference) / standard_error)
     statistics = {
         "difference": difference,
         "p": p,
@@ -405,32 +411,36 @@ def _test_difference(
     }
     if baseline is None:
         return statistics
-    shifts = [
-        [_compute_shift(word.model, word.scores[cell], word.scores[reference]) for word in side]
-        for side in subject.sides
+    shift_lists = [
+        [_compute_shift(word.model, word.scores[cell], word.scores[reference]) for word in words]
+        for words in estimand.word_lists
     ]
-    inverse_norms = np.array([np.mean([1 / shift.norm for shift in side]) for side in shifts])
+    inverse_norms = np.array(
+        [np.mean([1 / shift.norm for shift in shifts]) for shifts in shift_lists]
+    )
     median = baseline.median * inverse_norms[0] - baseline.median * inverse_norms[1:].sum()
     # Related words shift together, so averaging over a set is assumed not to reduce the variance.
     variance = baseline.variance * (inverse_norms @ inverse_norms)
-    distance = max(np.mean([shift.distance for shift in side]) for side in shifts)
+    squared_distance = max(
+        np.mean([shift.squared_distance for shift in shifts]) for shifts in shift_lists
+    )
     # A word does not exceed the baseline if it shifts the same way as the baseline words but less
     # far, or if it has barely moved over all dimensions.
     lags_baseline = (difference * median > 0) & (np.abs(difference) < np.abs(median))
-    has_moved = distance >= _MIN_DISTANCE_RATIO[kind] * baseline.distance
-    excess, total_variance = (
-        np.abs(difference - median) * (has_moved & ~lags_baseline),
-        error**2 + variance,
-    )
+    has_moved = squared_distance >= _MIN_DISTANCE_RATIO[kind] * baseline.median_squared_distance
+    excess = np.abs(difference - median) * (has_moved & ~lags_baseline)
+    total_variance = standard_error**2 + variance
     # Welch-Satterthwaite degrees of freedom.
-    pooled_dof = total_variance**2 / (error**4 / dof + variance**2 / _BASELINE_DEGREES_OF_FREEDOM)
+    pooled_dof = total_variance**2 / (
+        standard_error**4 / dof + variance**2 / _BASELINE_DEGREES_OF_FREEDOM
+    )
     reference_value = sum(
-        weight * word.scores[reference].values for weight, word in subject.weighted_words
+        weight * word.scores[reference].values for weight, word in estimand.weighted_words
     )
     centre, half_width, limit = (
         reference_value + median,
         Z_95 * np.sqrt(variance),
-        subject.max_magnitude,
+        estimand.max_magnitude,
     )
     return statistics | {
         "ordinary": median,
@@ -472,15 +482,17 @@ def _measure_baseline_shifts(
 def _fit_empirical_null(shifts: list[_Shift]) -> _Baseline:
     """Estimate the median and the between-word variance of the baseline words' shifts."""
     differences = np.array([shift.difference * shift.norm for shift in shifts])
-    sampling_variances = np.array([shift.error * shift.norm for shift in shifts]) ** 2
+    sampling_variances = np.array([shift.standard_error * shift.norm for shift in shifts]) ** 2
     median = np.median(differences, axis=0)
     # A word's total variance is its sampling variance plus the between-word variance. For each
-    # word, find the between-word variance at which a 90% normal interval around the median just
-    # reaches that word. At the 90th percentile of these variances, 90% of the words are reached.
+    # word, find the smallest between-word variance at which a 90% normal interval around the median
+    # contains the word's shift. The estimate is the 90th percentile of these variances, so that the
+    # intervals cover 90% of the words.
     z = ndtri((1 + _SPREAD_QUANTILE) / 2)
     required_variances = ((differences - median) / z) ** 2 - sampling_variances
     variance = np.maximum(
         np.quantile(required_variances, _SPREAD_QUANTILE, axis=0),
         _MIN_RELATIVE_VARIANCE * np.median(sampling_variances, axis=0),
     )
-    return _Baseline(median, variance, float(np.median([shift.distance for shift in shifts])))
+    median_squared_distance = float(np.median([shift.squared_distance for shift in shifts]))
+    return _Baseline(median, variance, median_squared_distance)

@@ -4,9 +4,9 @@ A document is often one line of a file, or one row of a table. Consecutive docum
 the same longer text. In that case they are not independent, so the analysis treats each block of
 documents as one observation.
 
-A document's *label* is its value of the predictor, and its *group* is the set of documents that it
-is analysed with. The two differ only for a numeric predictor: a label may be a year, and a group a
-period. If the analysis has strata, each stratum has its own labels and groups.
+A document's *label* is its value of the predictor. Documents with the same label form a *group*,
+except that numeric labels are binned: a label may be a year, and a group a period of several years.
+If the analysis has strata, each stratum has its own labels and groups.
 """
 
 from collections.abc import Iterator
@@ -31,13 +31,14 @@ from countbridge._text.wrapping import WORD_BREAK
 
 _PASSAGE_WORDS = 12  # on each side of the occurrence
 
-# A higher number makes adjacent blocks too strongly correlated. A lower number reduces the power of
-# the permutation test.
+# With more blocks, each would be shorter, so adjacent blocks would be too strongly correlated. With
+# fewer, the permutation test would lose power.
 _BLOCKS_PER_GROUP = 12
 
 # The next constants configure a sign test, which detects whether longer texts were split into
 # documents. It counts a win whenever a document's words overlap more with the next document than
-# with a random one. A run is a sequence of consecutive documents with the same label.
+# with a random document of the same label. A run is a sequence of consecutive documents with the
+# same label.
 _MIN_MEAN_RUN_LENGTH = 4  # the test is skipped if the runs are shorter
 _MAX_PAIRS = 1000  # pairs of adjacent documents to sample
 # Short documents are joined to about this many tokens, and long documents are truncated to it.
@@ -145,9 +146,10 @@ def adjacent_documents_are_similar(
 ) -> bool:
     """Test whether documents overlap more with the next document than with a random one.
 
-    Such overlap indicates that longer texts were split. It matters only if consecutive documents
-    tend to have the same label. Short documents share too few words to show the overlap, so chunks
-    of several documents are tested too.
+    Only documents with the same label are compared. Greater overlap with the next one indicates
+    that longer texts were split. It matters only if consecutive documents tend to have the same
+    label. Short documents share too few words to show the overlap, so chunks of several documents
+    are tested too. `is_original` is False for duplicate documents, which are ignored.
     """
     starts, ends = (bounds[is_original] for bounds in _document_bounds(tokens))
     labels = labels[is_original]

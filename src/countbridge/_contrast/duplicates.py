@@ -66,8 +66,8 @@ def find_originals(documents: Documents) -> _Indices:
             owners[is_copied] * len(originals) + first_seen_in[is_copied], return_counts=True
         )
         duplicates, sources = np.divmod(pairs[np.argsort(n_shared, kind="stable")], len(originals))
-        # A duplicate may have several sources. They are sorted by the number of shared shingles,
-        # so the source that shares the most is assigned last and wins.
+        # A duplicate may have several sources. For a repeated index, NumPy keeps the last value
+        # assigned. The sort above puts the source that shares the most shingles last.
         originals[duplicates] = sources
         return originals
 

@@ -1,8 +1,8 @@
 """À la carte embedding (Khodak et al. 2018) of each occurrence of a word, from its context.
 
-Each word has a context vector, which is its L2-normalised vector minus the mean of those vectors
-over the corpus's tokens. An occurrence's window mean is a weighted average of the context vectors
-of the words around it. Its embedding is that mean, multiplied by a fitted linear transform.
+A word's context vector is its L2-normalised vector, minus the frequency-weighted mean of all the
+normalised vectors. An occurrence's window mean is a weighted average of the context vectors of the
+words around it. Its embedding is that mean, multiplied by a fitted linear transform.
 
 The kernels read vectors from a tile: a matrix that is aligned and zero-padded for SIMD loads.
 """

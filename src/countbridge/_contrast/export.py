@@ -1,8 +1,8 @@
 """Export of a word's vectors per group, unit or occurrence, with their covariates.
 
 A unit is an independent source of text, such as a speaker. The tables call an occurrence a `use`.
-The column `group` names a *cell* of the design. A cell is a group of documents, or, if groups are
-compared within strata, the part of a group that lies in one stratum.
+A *cell* is one of the groups being compared or, in a stratified design, one (group, stratum) pair.
+The column `group` holds the cell's name.
 """
 
 import re
@@ -144,7 +144,7 @@ def _unit_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
 
 
 def _occurrence_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
-    """Return one row per occurrence."""
+    """Return one row per occurrence, except those in duplicate documents or with no context."""
     vectors = corpus.embedder.embed(word_means.occurrences)
     is_kept = vectors.any(axis=1) & corpus.design.is_original[word_means.occurrence_documents]
     table = _describe_documents(corpus, word_means.occurrence_documents[is_kept])

@@ -1,8 +1,9 @@
 """The figures that `contrast` draws, each sized for one column of a journal.
 
-Each word is compared with the baseline, which is how much the corpus's common words typically
-differ between groups. A shaded band shows the range that holds 95% of their differences. In the
-tables, the column `ordinary` holds the baseline, and `excess_q` is the q-value for exceeding it.
+A word's *difference* between groups is a distance, or a change in its cosine or axis score. The
+*baseline* is the difference for an ordinary word: the median over the corpus's common words. A
+shaded band shows the range that holds 95% of their differences. In the tables, `ordinary` holds the
+baseline, and `excess_q` is the q-value of the test that a word's difference exceeds it.
 
 A *step* is a word's change from one period to the next. A *unit* is an independent source of text,
 such as a speaker. A *stratum* is one label of the `within` column, and a *cell* is one group within
@@ -34,8 +35,8 @@ _COLUMNS = [*_ESTIMATE_COLUMNS, *BAND_COLUMNS, "excess_q"]
 _BAND_ALPHA = 0.16
 
 # A panel holds one word's values for one measure. It is drawn as a line chart, or as one row of a
-# dot plot. This maps each panel's title to its table, which has `group`, `value`, `low`, `high` and
-# optionally the baseline band.
+# dot plot. `_Panels` maps each panel's title to its table, which has `group`, `value`, `low`,
+# `high` and optionally the baseline band.
 _Panels = Mapping[str, pd.DataFrame]
 
 
@@ -49,6 +50,7 @@ def draw_figures(
     figures = {"intervals": _draw_intervals(top_rows)}
     if "timeline" in tables:
         timeline = tables["timeline"].rename(columns={"distance": "value"})
+        # `is_listed` marks the rows of timeline.tsv, which omits a reference that comes first.
         measured_words = set(
             timeline.loc[timeline["is_listed"] & timeline["value"].notna(), "word"]
         )
@@ -171,7 +173,7 @@ def _draw_groups(design: Design, panels: _Panels, value_label: str) -> Figure:
             axes.hlines(
                 y, *(rows[end] for end in BAND_COLUMNS), color=colour, alpha=_BAND_ALPHA, lw=6
             )
-            _circle_above_baseline(axes, rows["value"], y, rows["excess_q"], colour)
+            _circle_points_exceeding_baseline(axes, rows["value"], y, rows["excess_q"], colour)
         axes.set_xlabel(fill(value_label, 36))
         if "" not in series:
             # Select the legend's lines by position. Selecting them by label would lose a group
@@ -207,7 +209,7 @@ def _draw_lines(design: Design, panels: _Panels, value_label: str) -> Figure:
                     axes.fill_between(
                         x[has_value], *edges, color=series["color"], alpha=_BAND_ALPHA, lw=0
                     )
-                    _circle_above_baseline(axes, x, values, q, series["color"])
+                    _circle_points_exceeding_baseline(axes, x, values, q, series["color"])
             if "per_million" in rows:
                 _mark_steps_and_frequency(axes, rows, len(strata))
             ticks = range(0, len(periods), -(-len(periods) // _MAX_TICKS))
@@ -256,10 +258,9 @@ def _mark_steps_and_frequency(axes: Any, rows: pd.DataFrame, n_strata: int) -> N
     axes.patch.set_visible(False)
 
 
-def _circle_above_baseline(
+def _circle_points_exceeding_baseline(
     axes: Any, x: ArrayLike, y: ArrayLike, excess_q: ArrayLike, colour: str
 ) -> None:
-    """Circle the points whose difference exceeds the baseline."""
     exceeds_baseline = np.asarray(excess_q) <= FDR_LEVEL
     points = np.asarray(x)[exceeds_baseline], np.asarray(y)[exceeds_baseline]
     axes.scatter(*points, s=70, facecolors="none", edgecolors=colour, linewidths=0.8, zorder=3)

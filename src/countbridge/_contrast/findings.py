@@ -5,8 +5,8 @@ The findings are sentences that summarise the result tables. Most of them compar
 typically differ between groups. A *step* is a word's change from one period to the next.
 
 In the tables, `q` is the q-value for any difference at all, and `excess_q` is the q-value for
-exceeding the baseline. The column `ordinary` holds the baseline value, and `change` ranks words by
-how much their meaning differs.
+exceeding the baseline. The column `ordinary` holds the baseline, that is, the difference for an
+ordinary word. `change` ranks words by how much their meaning differs.
 """
 
 from collections.abc import Iterable, Mapping

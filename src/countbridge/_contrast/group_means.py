@@ -30,11 +30,12 @@ class GroupRegression:
         design, documents = corpus.design, word_means.documents
         self.cells, cell_index = np.unique(design.cells(documents), return_inverse=True)
         self.unit_ids, unit_index = np.unique(design.unit_ids[documents], return_inverse=True)
-        # Encode each (unit, cell) pair as one integer. A pair's documents share its weight.
+        # Encode each (unit, cell) pair as one integer.
         pairs, pair_index = np.unique(
             unit_index * len(self.cells) + cell_index, return_inverse=True
         )
         pair_counts = np.bincount(pair_index, word_means.counts)
+        # Each pair gets one weight, divided among its documents in proportion to their counts.
         wls_weights = word_means.counts * (unit_weights(pair_counts) / pair_counts)[pair_index]
         self._unit_cell_pairs, self.n_units = pairs, np.bincount(pairs % len(self.cells))
         self.n_occurrences = np.bincount(cell_index, word_means.counts)

@@ -1,7 +1,7 @@
 """Parsing of a covariate as categorical or numeric. An ambiguous column is rejected.
 
-A covariate arrives as a column of strings, one per document. Its labels are the distinct strings,
-and variables called `names` hold them. `spec.by` lists the covariates to test.
+A covariate arrives as a column of strings, one per document. Its distinct strings are its *labels*
+(`names` in the code). `spec.by` lists the covariates to test.
 """
 
 import re
@@ -83,9 +83,9 @@ def read_labels(covariates: Covariates, column: str, spec: ContrastSpec) -> Labe
 def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
     """Read a covariate as categorical or numeric.
 
-    A column of three or more distinct numbers or dates is numeric. However, a few distinct integers
-    could stand for categories, unless they are years. A column of such integers is rejected as
-    ambiguous if it is in `spec.by`, and is otherwise read as categorical.
+    A column of three or more distinct numbers or dates is numeric. The exception is a column that
+    holds only a few distinct integers, which may be category codes. Unless they are years, the
+    column is rejected as ambiguous if it is in `spec.by`, and read as categorical if it is not.
     """
     labels, location = read_labels(covariates, column, spec), f"column {column!r}"
     is_declared_numeric = column in spec.as_number

@@ -39,7 +39,8 @@ from countbridge._text.records import flatten_record
 
 # Names that R and pandas give an index column.
 _INDEX_COLUMN = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
-_NEAR_TIE_FRACTION = 0.9  # of the best score in `_find_file_column`
+# In `_find_file_column`, a column is nearly tied if it reaches this fraction of the best score.
+_NEAR_TIE_FRACTION = 0.9
 
 
 class MetadataTable:
@@ -89,7 +90,8 @@ class MetadataTable:
         if key not in self._by_key:
             raise CountbridgeError(
                 f"{file}, line {line}: {self.name} has no row with {self._describe_key(key)}; add "
-                "one, or rename a shared column whose meaning differs between the tables"
+                "that row, or rename any column that should not be a join key (the tables are "
+                "joined on all the columns that they share)"
             )
         return self._by_key[key]
 
@@ -160,7 +162,8 @@ class MetadataTable:
         best = max(scores, key=scores.__getitem__)
         matched_files = [files_by_name.get(name) for name in values[best]]
         # Row numbers match files such as 1.txt by accident, so they can outscore the real column of
-        # file names if that column has a typo. Against row numbers, a near tie counts as a tie.
+        # file names if that column has a typo. So if the best column holds row numbers, a close
+        # runner-up also makes the match ambiguous.
         threshold = scores[best] * (_NEAR_TIE_FRACTION if _are_row_numbers(values[best]) else 1)
         for other, score in scores.items():
             is_close = score == scores[best] or (

@@ -87,9 +87,8 @@ def write_contrast(
         for name, images in images_by_figure.items()
         for suffix in images
     }
-    writes_word_vectors = corpus.has_trained_vectors or _has_saved_vectors(
-        folder, corpus.overlap.space
-    )
+    word_vectors = corpus.overlap.space
+    writes_word_vectors = corpus.has_trained_vectors or _has_saved_vectors(folder, word_vectors)
     names = [*files, "vectors.tsv", *([WORD_VECTORS_FILE] if writes_word_vectors else [])]
     protect_inputs([user_path(folder) / name for name in names], corpus.documents.tokens.files)
     with atomic_outputs(folder, "contrast", names) as drafts:
@@ -100,9 +99,7 @@ def write_contrast(
                 file.write(text.encode(errors="backslashreplace"))
         if writes_word_vectors:
             write_vectors(
-                _drop_overlong_words(corpus.overlap.space),
-                drafts[WORD_VECTORS_FILE],
-                format="binary",
+                _drop_overlong_words(word_vectors), drafts[WORD_VECTORS_FILE], format="binary"
             )
     return main_findings(corpus, tables)
 

@@ -218,7 +218,8 @@ def estimate_effect(model: Residualized) -> Effect:
     squared_residuals = np.maximum(
         model.squared_norms - 2 * x * projections + x**2 * squared_norm, 0
     )
-    # The inner product of each row's influence on the slope and the slope fitted without that row.
+    # For each row, the inner product of two vectors: the row's influence on the slope, and the
+    # leave-one-out slope.
     influences = slope_weights * (
         projections - x * squared_norm - slope_weights * squared_residuals / one_minus_leverage
     )
@@ -437,8 +438,9 @@ def permute_units(
 ) -> None:
     """Fill each row of `out` with a random permutation of x, multiplied by `sqrt_weights`.
 
-    x is constant within each of the first `n_constant` units, and their values are shuffled. Every
-    other unit has two entries in x, its mean and its trend, and both get the same random sign flip.
+    The first `n_constant` units have one entry of x each, and these entries are shuffled among the
+    units. Each remaining unit has two entries, its mean and its trend, and both get the same random
+    sign flip.
     """
     n_varying = (len(x) - n_constant) // 2
     for row in range(len(out)):

@@ -44,7 +44,8 @@ _COLUMN_DEFINITIONS = (
     "`distance` is the squared distance between the groups' mean embeddings, corrected for "
     "sampling noise, with its 95% confidence interval. If the groups do not differ, it is near 0 "
     "and may be negative. The same distance is measured for a sample of common words, the baseline "
-    "words. Their median distance is the baseline, shown as `ordinary`. "
+    "words. Their median distance is the baseline. It is shown as `ordinary`, because it is the "
+    "distance of an ordinary word. "
     "`excess_q` tests whether a word's distance exceeds the baseline, and `q` whether it differs "
     "significantly from 0. Both are Benjamini–Hochberg adjusted p-values. `change` is a score for "
     "ranking words, not a test. Units are the independent sources of text, such as documents or "
@@ -56,9 +57,9 @@ _PASSAGES_TEXT = (
 )
 _INTERVALS_CAPTION = "Error bars are 95% confidence intervals."
 _BAND_CAPTION = (
-    f"{_INTERVALS_CAPTION} The band covers 95% of the baseline words' differences from the "
-    "reference group. It is drawn relative to the plotted word's value in that group. A circle "
-    "marks a difference that exceeds the baseline."
+    f"{_INTERVALS_CAPTION} The band shows where the word would lie if it shifted from its value in "
+    "the reference group as the baseline words do. It covers 95% of their shifts. A circle marks a "
+    "difference that exceeds the baseline."
 )
 _CAPTIONS = {
     "axes": f"Each word's position between the two poles of a semantic axis. {_BAND_CAPTION}",
@@ -251,9 +252,9 @@ def _similarity_or_axis_table(
     header += ["ordinary", "excess_q", "q"]
     note = (
         "`difference` is the word's value in this group minus its value in the reference group. "
-        "`ordinary` is the baseline: the median `difference` among the baseline words. `excess_q` "
-        "tests whether the word's `difference` exceeds the baseline, and `q` whether it differs "
-        "significantly from 0."
+        "`ordinary` is the `difference` for an ordinary word: the median among the baseline words. "
+        "`excess_q` tests whether the word's `difference` exceeds this baseline, and `q` whether "
+        "it differs significantly from 0."
     )
     if len(table) > _MAX_ROWS:
         note += f" These are the first {_MAX_ROWS} of {len(table):,} rows."

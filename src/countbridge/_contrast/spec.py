@@ -60,7 +60,7 @@ class ContrastSpec:
     unit: str | None = None
     as_groups: tuple[str, ...] = ()
     as_number: tuple[str, ...] = ()
-    # The values that count as missing. If None, they are NA and its usual spellings.
+    # The strings to treat as missing values. Defaults to "NA" and its usual spellings.
     missing: tuple[str, ...] | None = None
     min_count: int = 10  # minimum frequency of a tested word, if the user lists no words
     seed: int = 0
@@ -98,9 +98,9 @@ class ContrastSpec:
                 )
             if name in self.by and len(self.by) > 1:
                 raise CountbridgeError(
-                    f"several {option('by')} columns are combined into groups, so {name!r:.60} "
-                    f"cannot be numeric; make it the only {option('by')} column, and move the "
-                    f"others to {option('control')}"
+                    f"{name!r:.60} cannot be numeric when there are several {option('by')} "
+                    "columns, because each combination of their values is a group; make it the "
+                    f"only {option('by')} column, and move the others to {option('control')}"
                 )
         require_int("min_count", self.min_count, 1)
         require_int("seed", self.seed, 0)

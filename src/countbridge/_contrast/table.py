@@ -42,8 +42,8 @@ from countbridge._native.threads import WeightedSemaphore, run_in_threads
 from countbridge._stats.corrections import Z_95, benjamini_hochberg
 
 _MAX_DISTANCE = 4.0  # the squared distance between opposite vectors of length 1
-# A long text that spans several blocks inflates the variance of β. Assume this factor for such
-# texts even if no serial correlation is observed.
+# A long text that spans several blocks inflates the variance of β. For such texts, the assumed
+# inflation is this factor times the square of the observed inflation (see `measure`).
 _ASSUMED_INFLATION = 1.5
 
 COLUMNS = [
@@ -117,9 +117,9 @@ def measure(
     The permutations depend only on the seed and the word, not on which other words are measured.
 
     If the units are blocks, the test allows for their serial correlation, which inflates the
-    variance. If each document appears to be only a piece of a longer text, such as a line of a
-    book, that text may span several blocks. The observed correlation then understates the
-    inflation, so the test assumes a larger one, up to `max_inflation`.
+    variance. Documents may also appear to be fragments, such as the lines of a book. One book can
+    then span several blocks, and the observed correlation understates the inflation. In that case
+    the test assumes a larger inflation, up to `max_inflation`.
 
     With `overwrite`, `word_means.means` may be modified in place.
     """
@@ -227,9 +227,10 @@ def _build_interaction(
 def _rescale_trend(observations: Observations) -> Observations:
     """Centre a trend's predictor, and divide it by two standard deviations.
 
-    This makes a trend comparable with a difference between groups, since the codes of two groups of
-    equal size lie two standard deviations apart. The standard deviation is taken over the units
-    that use the word, to avoid extrapolating beyond the years in which the word occurs.
+    This makes a trend comparable with a difference between groups: for two groups of equal size,
+    the values 0 and 1 of the group indicator are two standard deviations apart. The standard
+    deviation is taken over the units that use the word, to avoid extrapolating beyond the years in
+    which the word occurs.
     """
     n_units, x = observations.n_units, observations.x.copy()
     weights = observations.weights[:n_units]
@@ -434,7 +435,10 @@ def _empirical_null(baseline: pd.DataFrame) -> tuple[float, float]:
 
 
 def _excess_over_baseline(rows: pd.DataFrame, median: float) -> tuple[_Floats, _Floats]:
-    """Return each row's excess after a cube-root transform of Σβ², and its standard error."""
+    """Return each row's excess and the standard error of the excess, both in units of distance.
+
+    The excess is corrected for skew, by taking the cube root of Σβ² and rescaling.
+    """
     squared_norm = np.maximum(rows["distance"] + rows["noise"], _TINY)
     expected = np.maximum(median + rows["noise"], _TINY)
     # The variance of the distance grows in proportion to the true effect. Under the empirical null,

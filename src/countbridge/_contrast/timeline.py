@@ -5,7 +5,7 @@ therefore also compared with the previous one. That distance is called a step. I
 the steps of the baseline words, a sample of the corpus's common words.
 
 A cell of the design is one period within one stratum, or simply a period if there are no strata.
-The design's groups are the periods, and the output column `group` holds the cell's name.
+In the design, a group is a period. In the output, however, the column `group` names a cell.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,8 @@ from countbridge._contrast.direction import BAND_COLUMNS
 from countbridge._contrast.table import baseline_range, compare_with_baseline, measure
 from countbridge._stats.corrections import benjamini_hochberg
 
-# The step, the baseline words' median step, and the q-value for exceeding the baseline.
+# `step_ordinary` is the step of an ordinary word: the median over the baseline words.
+# `step_excess_q` is the q-value of the test that `step` exceeds it.
 STEP_COLUMNS = ["step", "step_ordinary", "step_excess_q"]
 TIMELINE_COLUMNS = [
     *("word", "group", "distance", "low", "high", "occurrences", "units", "reference"),
@@ -113,7 +114,7 @@ def _distance_rows(
                 term = _period_term(design, cell, reference)
                 band = zip(BAND_COLUMNS, baseline_range(corpus, term, threads), strict=True)
                 row = vars(measure(corpus, word, word_means, term)) | dict(band)
-            # The reference period has a step to list only if an earlier period was measured.
+            # List every measured period, but omit the reference if it comes first: it has no step.
             is_listed = cell > first_measured or cell == first_measured != reference
             labels = {"word": word, "group": names[cell], "reference": names[reference]}
             yield row | labels | {"is_listed": is_listed}

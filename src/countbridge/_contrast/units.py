@@ -16,8 +16,8 @@ from countbridge._contrast.labels import Labels, encode_labels, read_times
 from countbridge._errors import CountbridgeError
 from countbridge._options import option
 
-# A value is repeated if several documents have it. To be a candidate for the unit, a column needs
-# this many repeated values in every group.
+# A column is a candidate for identifying the units only if every group has at least this many
+# "repeated" values: values that occur in more than one document.
 _MIN_REPEATED_VALUES = 3
 # A candidate is chosen automatically only if it averages this many distinct values per group.
 _MIN_VALUES_PER_GROUP = 10
@@ -33,12 +33,14 @@ def infer_unit(
 ) -> tuple[str, Labels] | None:
     """Return the name and labels of the coarsest column that is nested in the groups, or None.
 
-    The coarsest column is the one with the fewest distinct values. Raise if it has too few values,
-    or if another candidate column is not nested in it. When testing for a trend, `groups` holds the
-    time periods, and the column needs only as many values as it would for two groups.
+    The candidates are the nested columns with enough repeated values, and the coarsest is the one
+    with the fewest distinct values. Raise if another candidate cuts across it instead of
+    subdividing it, or if it averages fewer than `_MIN_VALUES_PER_GROUP` distinct values per group.
+    For a trend, `groups` holds the periods, and the minimum is `2 * _MIN_VALUES_PER_GROUP` values
+    in all, however many periods there are.
 
-    `is_original` is False for duplicate documents. These are ignored, because they would make all
-    their values look repeated.
+    `is_original` is False for duplicate documents. Duplicates are ignored, because each metadata
+    value of a duplicated document would otherwise count as repeated.
     """
     candidates, group_codes, n_groups = {}, groups.codes[is_original], len(groups.names)
     for name, values in columns.items():

@@ -32,7 +32,8 @@ def count(
 
     Returns:
         A sparse `Space` with one row and one column per word, most frequent first. Its values are
-        float32, so counts above 16 million are rounded. For exact counts, use `countbridge count`.
+        float32, so counts above 16 million are rounded. The command-line version writes exact
+        counts.
 
     Raises:
         CountbridgeError: If an option is invalid, the corpus cannot be read, no word reaches
