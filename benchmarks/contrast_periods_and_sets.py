@@ -16,7 +16,7 @@ from contrast_direction import AXIS, label_documents, make_unit_labeller, read_p
 
 import countbridge as cb
 from countbridge._contrast.concepts import build_axis, build_concepts
-from countbridge._contrast.direction import set_table
+from countbridge._contrast.direction import word_set_table
 from countbridge._native.threads import one_blas_thread
 
 N_PLACEBOS, N_PERMUTATIONS, N_PLANTED, N_TESTED = 1000, 3, 10, 300
@@ -84,7 +84,9 @@ def run_set_placebos(frame: pd.DataFrame, vectors: cb.Space) -> list[dict[str, o
             placebo = replace(corpus, design=replace(corpus.design, groups=groups))
             for kind, kind_directions in directions.items():
                 tables.append(
-                    set_table(placebo, SETS, kind_directions, kind)[["word", "p"]].assign(kind=kind)
+                    word_set_table(placebo, SETS, kind_directions, kind)[["word", "p"]].assign(
+                        kind=kind
+                    )
                 )
         results = pd.concat(tables).dropna()
         rates = (results["p"] <= 0.05).groupby([results["kind"], results["word"]]).mean()

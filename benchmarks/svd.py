@@ -16,13 +16,13 @@ from countbridge._counting.cooccurrence import count_cooccurrences
 from countbridge._counting.weighting import apply_weighting
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.vocabulary import build_vocabulary
-from countbridge._training.spec import paper_spec
+from countbridge._training.spec import bollegala_spec
 from countbridge._training.svd import truncated_svd
 
 
 def main() -> None:
     arguments = _common.parser(__doc__).parse_args()
-    tokens, spec = tokenize_corpus(arguments.corpus), paper_spec("svd", 100)
+    tokens, spec = tokenize_corpus(arguments.corpus), bollegala_spec("svd", 100)
     vocab = build_vocabulary(tokens, 10)
     matrix, rows = (
         apply_weighting(count_cooccurrences(tokens, vocab, spec.context), 1, spec.weight),

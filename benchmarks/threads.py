@@ -23,7 +23,7 @@ from countbridge._solvers.exact import ExactSolver
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.vocabulary import build_vocabulary
 from countbridge._training import glove, native_word2vec, svd
-from countbridge._training.spec import paper_spec
+from countbridge._training.spec import bollegala_spec
 
 NODE_CORES, NODE_FRACTIONS = 32, (0.5, 1)
 DISPATCH_SECONDS = 25e-6  # dispatch holds the GIL, so it is serial
@@ -118,13 +118,15 @@ def main() -> None:
     targets = svd.truncated_svd(ppmi, 100, 0, arguments.threads).words
 
     def word2vec(model: str) -> Callable[[int], object]:
-        return lambda threads: native_word2vec.train(tokens, vocab, paper_spec(model, 100), threads)
+        return lambda threads: native_word2vec.train(
+            tokens, vocab, bollegala_spec(model, 100), threads
+        )
 
     stages = {
         "count": count,
         "sgns": word2vec("sgns"),
         "cbow": word2vec("cbow"),
-        "glove": lambda threads: glove.train(counts, 1, paper_spec("glove", 100), threads),
+        "glove": lambda threads: glove.train(counts, 1, bollegala_spec("glove", 100), threads),
         "svd": lambda threads: svd.truncated_svd(ppmi, 100, 0, threads),
         "exact": lambda threads: ExactSolver(ppmi, threads=threads).solve(targets, 0.01),
     }

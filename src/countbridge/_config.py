@@ -50,9 +50,9 @@ from countbridge._training.spec import (
     TrainSpec,
     WordPlusContext,
     applies,
+    bollegala_spec,
     check_applies,
     default_glove_backend,
-    paper_spec,
 )
 
 PATH_KEYS = ("corpus", "targets", "benchmarks")
@@ -224,7 +224,7 @@ class TrainingConfig(_Section):
         """Return a target's training spec: the paper's settings, overridden by this section."""
         is_native = self.backend == "native"
         default_backend = "native" if is_native else default_glove_backend()
-        return paper_spec(
+        return bollegala_spec(
             model,
             dimensions,
             window,
@@ -526,7 +526,9 @@ class Config(_Section):
         "skipped",
     )
     wordnet: bool = Field(
-        default=True, description="Also break errors down by part of speech and by number of senses"
+        default=True,
+        description="Also report the prediction error by WordNet's part of speech and number of "
+        "senses",
     )
     groups: dict[str, _OneOrMany[str]] = Field(
         default_factory=lambda: {

@@ -32,7 +32,7 @@ def using_interface(interface: Interface) -> Iterator[None]:
         _interface = previous
 
 
-def by_interface(*, python: str, cli: str, config: str | None = None) -> str:
+def text_for_interface(*, python: str, cli: str, config: str | None = None) -> str:
     """Return the text for the active interface. `config` defaults to the `python` text."""
     return {"python": python, "cli": cli, "config": config or python}[_interface]
 
@@ -48,8 +48,8 @@ def option(
     """
     flag, key = flag or f"--{keyword.rstrip('_').replace('_', '-')}", key or keyword
     if value is None:
-        return by_interface(python=f"`{keyword}`", cli=flag, config=f"`{key}`")
-    return by_interface(
+        return text_for_interface(python=f"`{keyword}`", cli=flag, config=f"`{key}`")
+    return text_for_interface(
         python=f"`{keyword}={value!r}`",
         cli=flag if value is True else f"{flag} {value}",
         config=f"`{key}: {str(value).lower() if isinstance(value, bool) else value}`",

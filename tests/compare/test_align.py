@@ -114,7 +114,7 @@ def test_word_with_two_translations_is_held_out_once():
     ("target", "dictionary", "message"),
     [
         (cb.Space(WORDS[:7], ROTATED[:7]), None, "share only 7, and at least 20"),
-        (FOREIGN, PAIRS[:9], "only 9 words in its 9 pairs"),
+        (FOREIGN, PAIRS[:9], "its 9 pairs have only 9 usable source words"),
         (FOREIGN, PAIRS.to_numpy()[:, ::-1], "200 would if they were reversed"),
         (FOREIGN, WORDS, "'w0', which is not a pair"),
     ],

@@ -9,7 +9,7 @@ from scipy import stats
 
 import countbridge as cb
 from countbridge._contrast.concepts import build_axis
-from countbridge._contrast.direction import set_table
+from countbridge._contrast.direction import word_set_table
 from countbridge._contrast.spec import Axis
 from countbridge._contrast.word_sets import as_word_sets
 from countbridge._io.tsv import read_table
@@ -76,7 +76,11 @@ def test_set_false_positive_rate_is_nominal(run_contrast, frequent_words, senses
     for _ in range(100):
         design = replace(corpus.design, groups=(rng.permutation(40) % 2)[corpus.design.unit_ids])
         sets = {"a": ["bank", frequent_words[30]], "b": frequent_words[31:33]}
-        p += set_table(replace(corpus, design=design), sets, axes, "axis")["p"].dropna().tolist()
+        p += (
+            word_set_table(replace(corpus, design=design), sets, axes, "axis")["p"]
+            .dropna()
+            .tolist()
+        )
     assert 0.01 <= np.mean(np.array(p) <= 0.05) <= 0.1
 
 

@@ -64,7 +64,7 @@ def test_irls_round_matches_closed_form_ridge(shape, monkeypatch):
     problem = regression.TokenRegression(
         sparse.csr_array(S, dtype="f4"), regression.Targets(T), np.zeros((shape[1], 70), "f4"), 2, 0
     )
-    [actual] = problem.fit_path(np.arange(len(S)), [len(S)], penalty=0.7)
+    [actual] = problem.fit_increasing_sizes(np.arange(len(S)), [len(S)], penalty=0.7)
     idf = 1 + np.log((1 + len(S)) / (1 + (S > 0).sum(axis=0)))
     X = normalize(S * idf)
     expected = idf[:, None] * np.linalg.solve(X.T @ X + 0.7 * np.eye(shape[1]), X.T @ T)

@@ -131,9 +131,9 @@ def test_spreadsheet_formulas_are_escaped(word, tmp_path):
     plain = pd.DataFrame({"word": ["-", "--", "=", "-5", "'tis", "a=b"]})
     assert format_tsv(plain).split()[1:] == plain["word"].tolist()
     assert format_tsv(pd.DataFrame({"word": [word]})) == f"word\n'{word}\n"
-    write_table(tmp_path / "split.tsv", pd.DataFrame({"word": [word]}), escapes=False)
+    write_table(tmp_path / "split.tsv", pd.DataFrame({"word": [word]}), escape_formulas=False)
     assert (tmp_path / "split.tsv").read_text() == f"word\n{word}\n"
-    assert read_table(tmp_path / "split.tsv", escapes=False)["word"].tolist() == [word]
+    assert read_table(tmp_path / "split.tsv", escape_formulas=False)["word"].tolist() == [word]
 
 
 @given(st.lists(st.tuples(*[st.text("'\"=-@ a1.", min_size=1)] * 2), min_size=1))

@@ -48,7 +48,7 @@ def test_blockwise_product_is_bitwise_identical(monkeypatch, force_kernels):
     matrix, dense = random_counts(), np.random.default_rng(0).standard_normal((40, 70))
     expected = products.multiply(matrix, dense)
     monkeypatch.setattr(products, "_ENTRIES_PER_TASK", 25)
-    monkeypatch.setattr(products, "_MIN_PANEL_ROW_ENTRIES", 2)
+    monkeypatch.setattr(products, "_TARGET_PANEL_ROW_ENTRIES", 2)
     assert np.array_equal(products.multiply(matrix, dense), expected)
 
 

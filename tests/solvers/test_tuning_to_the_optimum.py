@@ -12,7 +12,7 @@ from countbridge._solvers.exact import ExactSolver, tune_exact
 from countbridge._solvers.scaled_ridge import ScaledProblem
 from countbridge._solvers.sgd import SGDSolver, Tuner
 from countbridge._solvers.spec import Grid
-from countbridge._solvers.tuning import Problem, Split, search_by_factors
+from countbridge._solvers.tuning import Problem, Split, geometric_search
 
 
 def noisy_problem(rows, features, density, noise, scale=1):
@@ -29,11 +29,11 @@ def validation_error(problem, weights):
 
 @pytest.mark.parametrize("start", [1e-6, 1e-2, 1e3])
 def test_search_finds_minimum_from_either_side(start):
-    assert search_by_factors(lambda l2: 1 + np.log10(l2 / 0.01) ** 2, start, (0.1, 10)) == 0.01
+    assert geometric_search(lambda l2: 1 + np.log10(l2 / 0.01) ** 2, start, (0.1, 10)) == 0.01
 
 
 def test_search_stops_when_loss_plateaus():
-    assert search_by_factors(lambda l2: 1 + l2, 1, [0.1]) == 1e-4
+    assert geometric_search(lambda l2: 1 + l2, 1, [0.1]) == 1e-4
 
 
 def test_sgd_tuner_finds_optimum_outside_grid():

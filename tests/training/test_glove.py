@@ -7,10 +7,10 @@ from scipy import sparse
 from countbridge._errors import CountbridgeError
 from countbridge._native.lanes import LANES
 from countbridge._training.glove import GloveTrainer, train_tile
-from countbridge._training.glove_python import read_solution, write_problem
-from countbridge._training.spec import GloveTuning, paper_spec
+from countbridge._training.glove_python import read_trained_vectors, write_training_input
+from countbridge._training.spec import GloveHyperparameters, bollegala_spec
 
-TUNING = GloveTuning(cutoff=20, step=0.2)
+HYPERPARAMETERS = GloveHyperparameters(cutoff=20, learning_rate=0.2)
 SCALE = 6
 
 
@@ -53,7 +53,7 @@ def test_kernel_matches_reference_adagrad(width):
 @pytest.mark.parametrize("size", [3, 500])
 def test_epoch_visits_each_weighted_pair_once(size):
     counts = random_counts(size, seed=1)
-    trainer = GloveTrainer(counts, SCALE, 300, 0, TUNING)
+    trainer = GloveTrainer(counts, SCALE, 300, 0, HYPERPARAMETERS)
     for records in (trainer._words, trainer._contexts):  # huge accumulators freeze the weights
         records[:, 304:608] = records[:, 609] = 1e30
     x = counts.data / SCALE
@@ -66,7 +66,7 @@ def test_dot_products_converge_to_log_counts():
     left, right = rng.normal(0, 0.5, (2, 40, 3))
     logs = left @ right.T + rng.random((40, 1)) + rng.random(40) + 3
     counts = sparse.csr_array(np.rint(1e6 * np.exp(logs)).astype(np.int64))
-    trainer = GloveTrainer(counts, 10**6, 5, 0, TUNING)
+    trainer = GloveTrainer(counts, 10**6, 5, 0, HYPERPARAMETERS)
     for _ in range(300):
         trainer.run_epoch(threads=1)
     model = trainer.model()
@@ -77,7 +77,7 @@ def test_dot_products_converge_to_log_counts():
 
 def test_result_depends_on_seed_but_not_threads():
     def train(threads, seed=0):
-        trainer = GloveTrainer(random_counts(1200), SCALE, 20, seed, TUNING)
+        trainer = GloveTrainer(random_counts(1200), SCALE, 20, seed, HYPERPARAMETERS)
         losses = [trainer.run_epoch(threads) for _ in range(3)]
         return losses, trainer.model().words.tobytes(), trainer.model().contexts.tobytes()
 
@@ -86,14 +86,14 @@ def test_result_depends_on_seed_but_not_threads():
 
 def test_word_without_pairs_gets_zero_vector():
     counts = sparse.csr_array(np.array([[0, 0, 3], [0, 0, 0], [3, 0, 0]]))
-    trainer = GloveTrainer(counts, 1, 4, 0, TUNING)
+    trainer = GloveTrainer(counts, 1, 4, 0, HYPERPARAMETERS)
     trainer.run_epoch(threads=1)
     assert trainer.model().words.any(axis=1).tolist() == [True, False, True]
 
 
 def test_glove_python_input_is_upper_triangle(tmp_path):
     counts = random_counts(20)
-    write_problem(tmp_path / "problem.npz", counts, SCALE, paper_spec("glove", 4))
+    write_training_input(tmp_path / "problem.npz", counts, SCALE, bollegala_spec("glove", 4))
     with np.load(tmp_path / "problem.npz") as problem:
         values, rows, columns = (problem[name] for name in ("counts", "rows", "columns"))
     assert (values.dtype, rows.dtype, columns.dtype) == (np.float64, np.int32, np.int32)
@@ -105,8 +105,8 @@ def test_corrupt_glove_python_output_raises(tmp_path):
     path = tmp_path / "vectors.npz"
     np.savez(path, vectors=np.ones((20, 4), np.float32))
     intact = path.read_bytes()
-    assert read_solution(path, 20, 4).words.sum() == 80
+    assert read_trained_vectors(path, 20, 4).words.sum() == 80
     for corrupt in (b"", intact[:-9], intact[:300] + b"\1" + intact[301:]):
         path.write_bytes(corrupt)
         with pytest.raises(CountbridgeError, match=r"vectors\.npz: is damaged"):
-            read_solution(path, 20, 4)
+            read_trained_vectors(path, 20, 4)

@@ -18,7 +18,7 @@ from countbridge._text.tokens import LINE_END
 from countbridge._text.vocabulary import GAP, build_vocabulary
 from countbridge._training import native_word2vec
 from countbridge._training.native_word2vec import train
-from countbridge._training.spec import paper_spec
+from countbridge._training.spec import bollegala_spec
 from countbridge._training.word2vec_kernels import (
     RESERVED_ROWS,
     Block,
@@ -29,7 +29,7 @@ from countbridge._training.word2vec_kernels import (
 )
 from countbridge._training.word2vec_merge import merge_updates
 
-SPEC = paper_spec("sgns", 16, word2vec_backend="native")
+SPEC = bollegala_spec("sgns", 16, word2vec_backend="native")
 BASELINE = replace(SPEC, context=ContextSpec(2, "none", delete_rare=True), sample=0, epochs=25)
 
 

@@ -13,7 +13,7 @@ from countbridge._training.model import (
     word_vectors,
     write_trained,
 )
-from countbridge._training.spec import PostprocessingSpec, paper_spec
+from countbridge._training.spec import PostprocessingSpec, bollegala_spec
 from countbridge._training.svd import truncated_svd
 
 
@@ -94,7 +94,7 @@ def test_saved_model_gives_same_postprocessed_vectors(tmp_path, n_arrays):
     model = TrainedModel(*arrays[:n_arrays])
     postprocessing = PostprocessingSpec(wc=n_arrays > 1, eig=1)
     vectors = word_vectors(model, PostprocessingSpec())
-    write_trained(tmp_path / "model", model, paper_spec("svd", 3))
+    write_trained(tmp_path / "model", model, bollegala_spec("svd", 3))
     assert np.array_equal(read_trained(tmp_path / "model"), vectors)
     saved = read_model(tmp_path / "model")
     assert np.array_equal(word_vectors(saved, postprocessing), word_vectors(model, postprocessing))

@@ -16,7 +16,7 @@ from countbridge._errors import CountbridgeError
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.tokens import LINE_END
 from countbridge._text.vocabulary import build_vocabulary
-from countbridge._training.spec import paper_spec
+from countbridge._training.spec import bollegala_spec
 from countbridge._training.word2vec import (
     MAX_SENTENCE_LENGTH,
     line_sentences,
@@ -24,7 +24,7 @@ from countbridge._training.word2vec import (
     window_pairs,
 )
 
-SPEC = paper_spec("sgns", 8, epochs=1)
+SPEC = bollegala_spec("sgns", 8, epochs=1)
 split_points = st.lists(st.integers(0, 60), max_size=4).map(sorted)
 
 
@@ -104,7 +104,7 @@ def test_paper_settings_match_plain_gensim(corpus, topic_lines, model):
     reference = Word2Vec(vector_size=8, sg=sg, alpha=alpha, seed=3, workers=1, sorted_vocab=0)
     reference.build_vocab_from_freq(dict(zip(vocab.words, vocab.counts.tolist(), strict=True)))
     reference.train(lines, total_words=sum(map(len, lines)), epochs=5)
-    ours = train(corpus, paper_spec(model, 8, seed=3))
+    ours = train(corpus, bollegala_spec(model, 8, seed=3))
     assert np.array_equal(ours.words, reference.wv[vocab.words])
     assert np.array_equal(ours.contexts, reference.syn1neg)
 

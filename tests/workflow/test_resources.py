@@ -1,7 +1,7 @@
 import pytest
 
 from countbridge._native.lanes import LANES
-from countbridge._training.spec import paper_spec
+from countbridge._training.spec import bollegala_spec
 from countbridge._workflow.resources import memory, runtime, sgd_runtime, training_runtime
 
 
@@ -29,5 +29,5 @@ def test_threads_reduce_sgd_runtime_until_one_tile_each(gigabyte_input):
 
 
 def test_threads_reduce_training_runtime(gigabyte_input):
-    request = training_runtime(lambda wildcards: paper_spec("sgns", 300))
+    request = training_runtime(lambda wildcards: bollegala_spec("sgns", 300))
     assert request(None, gigabyte_input, 1, 8) < request(None, gigabyte_input, 1, 1) / 3

@@ -15,7 +15,7 @@ from countbridge._solvers.exact import ExactSolver
 from countbridge._solvers.sgd import SGDSolver
 from countbridge._studies.bollegala.pair import WordSplit, write_split
 from countbridge._training.model import TrainedModel, write_trained
-from countbridge._training.spec import paper_spec
+from countbridge._training.spec import bollegala_spec
 
 PAIR = {"source": "source", "target": "target", "split": "split.tsv"}
 SGD = {"wildcards": {"variant": "in_sample"}, "shard": [0, 1], "curve": {"passes": [1, 8]}}
@@ -39,7 +39,7 @@ def pair(tmp_path, monkeypatch):
     source = sparse.csr_array(rng.poisson(0.5, (200, 30)).astype(np.float32))
     write_explicit("source", [source], WeightSpec("raw"))
     model = TrainedModel(source @ rng.standard_normal((30, 3), np.float32))
-    write_trained("target", model, paper_spec("sgns", 3))
+    write_trained("target", model, bollegala_spec("sgns", 3))
     split = WordSplit(rows[40:], rows[:20], rows[20:40], rows[:0], rows[:0], len(rows))
     write_split("split.tsv", [f"w{row}" for row in rows], split)
     STEPS["tune"]("tuning.tsv")

@@ -79,7 +79,7 @@ rule beyond_replicate:
     input:
         target=target_vectors,
         split=target_split,
-        replicate=replicate_vectors,
+        replicate=retrained_target_vectors,
         vocab="<results>/vocab.tsv",
     output:
         "<results>/{seed}beyond/twins/{target}.tsv",

@@ -136,7 +136,7 @@ def job_seed(wildcards):
     return get_plan(wildcards).seed
 
 
-def from_config(make_resource):
+def resource_from_config(make_resource):
     """Define a resource, such as `runtime`, that depends on the config of a job's run.
 
     `make_resource` takes that config, and returns a callable such as `memory(...)`.

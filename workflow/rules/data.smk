@@ -3,7 +3,7 @@
 The download rules set `localrule`, so on a cluster they run on the login node.
 """
 
-from countbridge._workflow.inputs import available_benchmarks
+from countbridge._workflow.inputs import benchmark_checksums
 
 
 rule nltk_corpus:
@@ -105,7 +105,7 @@ rule benchmark_sets:
         mem_mb=memory(600),
         runtime=runtime(5),
     params:
-        available=lambda wildcards: available_benchmarks(get_plan(wildcards).config),
+        available=lambda wildcards: benchmark_checksums(get_plan(wildcards).config),
         version=version("benchmarks"),
     script:
         "../scripts/benchmark_sets.py"

@@ -54,7 +54,7 @@ rule tune:
     threads: sgd_threads(min(CONFIG.fit.tuning_columns, CONFIG.dimensions))
     resources:
         mem_mb=memory(600, per_input_mb=3),
-        runtime=from_config(
+        runtime=resource_from_config(
             lambda config: sgd_runtime(
                 config.fit.grid.total_passes, min(config.fit.tuning_columns, config.dimensions)
             )
@@ -94,7 +94,7 @@ rule fit_sgd:
     threads: sgd_threads(CONFIG.dimensions / CONFIG.fit.shards)
     resources:
         mem_mb=memory(600, per_input_mb=1.2 + 10 / CONFIG.fit.shards),
-        runtime=from_config(
+        runtime=resource_from_config(
             lambda config: sgd_runtime(
                 max(config.fit.curve_passes, *config.fit.passes),
                 config.dimensions / CONFIG.fit.shards,
@@ -179,7 +179,7 @@ rule fit_exact:
     threads: min(CONFIG.threads, 32)
     resources:
         mem_mb=memory(1000, per_input_mb=8),
-        runtime=from_config(lambda config: sgd_runtime(400, config.dimensions)),
+        runtime=resource_from_config(lambda config: sgd_runtime(400, config.dimensions)),
     params:
         tuning=tuning_columns,
         seed=job_seed,
@@ -205,7 +205,7 @@ rule fit_unit:
     threads: min(CONFIG.threads, 32)
     resources:
         mem_mb=memory(1000, per_input_mb=10),
-        runtime=from_config(lambda config: sgd_runtime(400, config.dimensions)),
+        runtime=resource_from_config(lambda config: sgd_runtime(400, config.dimensions)),
     params:
         tuning=tuning_columns,
         seed=job_seed,

@@ -125,7 +125,7 @@ def has_curve(wildcards):
     return bool(get_plan(wildcards).config.fit.curve_checkpoints(wildcards.source))
 
 
-def replicate_vectors(wildcards):
+def retrained_target_vectors(wildcards):
     """Return an input function for the job's target embedding, retrained with a different seed."""
     seed_folder = f"seeds/{get_plan(wildcards).replicate_seed}/"
     return shared("<results>/{seed}trained/{target}", seed=seed_folder)

@@ -114,7 +114,7 @@ rule levy_map:
 
 rule levy_map_tables:
     input:
-        shared("<results>/{seed}levy/maps/{model}.tsv", model=list(LEVY.map_sources)),
+        shared("<results>/{seed}levy/maps/{model}.tsv", model=list(LEVY.cross_study_sources)),
     output:
         expand("<results>/{seed}tables/{name}.tsv", name=LEVY_MAP_TABLES, allow_missing=True),
     log:
@@ -128,7 +128,7 @@ rule levy_map_tables:
         mem_mb=memory(800, per_input_mb=10),
         runtime=runtime(10),
     params:
-        sources=list(map(as_param, LEVY.map_sources.values())),
+        sources=list(map(as_param, LEVY.cross_study_sources.values())),
         seed=job_seed,
         version=version("levy_tables"),
     script:

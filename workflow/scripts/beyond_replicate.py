@@ -8,7 +8,7 @@ from countbridge._native.threads import one_blas_thread
 from countbridge._studies.beyond.linear import Predictions, fit_predict_linear
 from countbridge._studies.beyond.tables import score_held_out_words
 from countbridge._studies.bollegala.pair import read_split
-from countbridge._studies.outputs import REPLICATE
+from countbridge._studies.outputs import RETRAINED_TARGET
 from countbridge._text.vocabulary import read_vocab
 from countbridge._training.model import read_trained
 from countbridge._workflow.step import step
@@ -18,7 +18,7 @@ with step(snakemake), one_blas_thread():
     words, vectors = read_vocab(inputs.vocab).words, read_trained(inputs.target)
     split = read_split(inputs.split, len(words))
     maps = {
-        REPLICATE: Predictions(
+        RETRAINED_TARGET: Predictions(
             "none", fit_predict_linear(read_trained(inputs.replicate), vectors, split.train)
         )
     }

@@ -22,7 +22,7 @@ with step(snakemake):
     )
     senses = read_table(inputs.senses) if inputs.senses else None
     words = word_table(
-        outcomes, add_wordnet_columns(read_table(inputs.vocab, escapes=False), senses)[0]
+        outcomes, add_wordnet_columns(read_table(inputs.vocab, escape_formulas=False), senses)[0]
     )
     tables = score_tables(outcomes) | {
         "beyond_paired": paired_table(outcomes, seed),

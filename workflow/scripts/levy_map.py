@@ -20,7 +20,11 @@ with step(snakemake):
     source = read_explicit(inputs.source)
     tables = (
         source_errors(
-            source, targets, read_table(split, escapes=False), params.seed, snakemake.threads
+            source,
+            targets,
+            read_table(split, escape_formulas=False),
+            params.seed,
+            snakemake.threads,
         )
         for split, targets in by_split.items()
     )

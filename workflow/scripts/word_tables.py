@@ -11,7 +11,7 @@ from countbridge._workflow.step import step
 with step(snakemake):
     inputs, params = snakemake.input, snakemake.params
     vocab = read_vocab(inputs.vocab)
-    split = read_word_table(inputs.split, vocab.words, escapes=False)
+    split = read_word_table(inputs.split, vocab.words, escape_formulas=False)
     senses = read_table(inputs.senses) if inputs.senses else None
     errors = {
         pair: read_word_table(path, vocab.words)

@@ -40,7 +40,7 @@ from countbridge._bridge.model import (
     SubwordModel,
     TargetScale,
     predict_from_contexts,
-    step_sizes,
+    rescaling_factors,
 )
 from countbridge._bridge.predict import gather_evidence
 from countbridge._bridge.subword_model import N_SUBWORD_SIGNALS
@@ -104,7 +104,7 @@ class RidgeCalibrator:
         # `dot_products` estimates `t · mixed`.
         dot_products = outcomes[:, 0] + gated_weights * row_norms(evidence.subword) * outcomes[:, 1]
         dot_products += np.einsum("ij,j->i", mixed, scale.centre)
-        steps = step_sizes(mixed, scale) / scale.median_norm
+        steps = rescaling_factors(mixed, scale) / scale.median_norm
         return gated_weights, outcomes[:, 2] + steps * dot_products
 
     def predict_outcomes(self, evidence: Evidence, centre: NDArray[np.float32]) -> _Floats:
@@ -210,14 +210,14 @@ class HeldOutBin:
     """Held-out words that are each predicted from about the same number of occurrences."""
 
     occurrences: int
-    rows: NDArray[np.int64]  # indices into `HeldOutModel.scorer.words`
+    rows: NDArray[np.int64]  # indices into `TrainSplitModels.scorer.words`
     is_tuning: NDArray[np.bool_]  # words used to fit the calibrator and the subword weight
     is_test: NDArray[np.bool_]
     source: sparse.csr_array  # each word's weighted context counts, the input to the map
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOutModel:
+class TrainSplitModels:
     """The models fitted on the training split only, and a scorer for the held-out words."""
 
     weights: QuantizedMatrix
@@ -249,7 +249,7 @@ class HeldOutModel:
 
 
 def calibrate(
-    model: HeldOutModel, bins: Sequence[HeldOutBin], seed: int
+    model: TrainSplitModels, bins: Sequence[HeldOutBin], seed: int
 ) -> tuple[RidgeCalibrator | None, list[BinScores]]:
     """Return the fitted calibrator, and each bin's scores in increasing order of occurrences."""
     if not bins:
@@ -269,7 +269,7 @@ def calibrate(
 
 
 def _calibration_batches(
-    model: HeldOutModel, word_bin: HeldOutBin, evidence: Evidence, rng: np.random.Generator
+    model: TrainSplitModels, word_bin: HeldOutBin, evidence: Evidence, rng: np.random.Generator
 ) -> Iterator[CalibrationBatch]:
     """Yield the calibrator's training data from a bin's tuning words.
 
@@ -295,7 +295,7 @@ def _calibration_batches(
     yield CalibrationBatch(code_evidence, targets[selected], np.ones(len(selected)))
 
 
-def _fit_name_direction(model: HeldOutModel) -> NDArray[np.float32]:
+def _fit_name_direction(model: TrainSplitModels) -> NDArray[np.float32]:
     """Regress the proper-name indicator on the word vectors, and return the ridge coefficients.
 
     The coefficients are all zero if no word is a name.
@@ -306,7 +306,7 @@ def _fit_name_direction(model: HeldOutModel) -> NDArray[np.float32]:
 
 
 def _tune_and_score_bins(
-    model: HeldOutModel,
+    model: TrainSplitModels,
     bin_evidence: Sequence[tuple[HeldOutBin, _EvidenceFn]],
     calibrator: RidgeCalibrator,
 ) -> Iterator[BinScores]:

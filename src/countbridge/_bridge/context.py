@@ -47,7 +47,7 @@ _BATCH_ENTRIES = 1 << 20
 class ContextModel:
     """Fits the context model, and tunes its hyperparameters on the validation words.
 
-    The constructor fits C on the training split only, and stores it as `trial_weights`. `refit`
+    The constructor fits C on the training split only, and stores it as `train_split_weights`. `refit`
     then fits C on all words. It frees the training data, so it can be called only once.
     """
 
@@ -94,7 +94,7 @@ class ContextModel:
             return self._loss(predicted), residual_weights
 
         self.penalty, residual_weights = _search_penalty(evaluate, _RESIDUAL_PENALTIES)
-        self.trial_weights = self._combine(transform, residual_weights)
+        self.train_split_weights = self._combine(transform, residual_weights)
 
     def refit(self) -> QuantizedMatrix:
         """Refit C on all words with the tuned hyperparameters, and free the training data."""

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._bridge.calibration import HeldOutBin, HeldOutModel, calibrate
+from countbridge._bridge.calibration import HeldOutBin, TrainSplitModels, calibrate
 from countbridge._bridge.context import ContextModel
 from countbridge._bridge.features import (
     build_source_rows,
@@ -86,7 +86,7 @@ class FitResult:
     words. The second fit uses all words, and gives the final models.
     """
 
-    trial_weights: QuantizedMatrix
+    train_split_weights: QuantizedMatrix
     final_weights: QuantizedMatrix
     l2: float
     passes: int  # number of SGD epochs, or 0 if the map was not fitted by SGD
@@ -238,15 +238,15 @@ def _assemble_map(
         training_words=result.n_words,
     )
     is_name = np.array([overlap.is_name(form) for form in scorer.words])
-    train_split_model = HeldOutModel(
-        result.trial_weights,
+    train_split_model = TrainSplitModels(
+        result.train_split_weights,
         result.train_split_subword_model,
         scorer,
         is_name,
         result.train_split_offset,
     )
     calibrator, bin_scores = calibrate(train_split_model, bins, spec.seed)
-    target_forms = list(dict.fromkeys([*shared_forms, *overlap.leading_forms]))
+    target_forms = list(dict.fromkeys([*shared_forms, *overlap.forms_in_first_rows]))
     target_forms = target_forms[:_MAX_TARGET_WORDS]
     return FittedMap(
         feature_spec=feature_spec,
@@ -353,7 +353,7 @@ def _fit_best_recipe(data: TrainingData, use_subwords: bool) -> FitResult:
     subword_models = _fit_subword_models(data) if use_subwords else []
     context_model, n_words = ContextModel(data), len(data.word_ids)
     final_weights, l2 = context_model.refit(), context_model.penalty / n_words
-    result = FitResult(context_model.trial_weights, final_weights, l2, 0, n_words)
+    result = FitResult(context_model.train_split_weights, final_weights, l2, 0, n_words)
     if not subword_models:
         return result
     train_split_model, final_model = (
@@ -371,7 +371,7 @@ def _fit_subword_models(data: TrainingData) -> list[SubwordModel]:
     Both are also trained on words that have a vector but do not occur in the corpus.
     """
     scored_words = data.scorer.words
-    forms = list(dict.fromkeys([*scored_words, *data.overlap.leading_forms]))
+    forms = list(dict.fromkeys([*scored_words, *data.overlap.forms_in_first_rows]))
     held_out = set(scored_words) - {scored_words[row] for row in data.split.train}
     row_sets = np.flatnonzero([form not in held_out for form in forms]), np.arange(len(forms))
     threads = data.scorer.threads

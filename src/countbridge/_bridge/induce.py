@@ -241,7 +241,7 @@ def induce(
     return Induced(*extend.append(induced), induced.table, coverage, extend)
 
 
-def split_extension(extended: Induced) -> tuple[Space, Space, Space]:
+def split_extended_space(extended: Induced) -> tuple[Space, Space, Space]:
     """Return the added words, the words whose zero vectors were filled, and the original space."""
     assert extended._base
     base = extended._base.space

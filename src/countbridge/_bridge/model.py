@@ -288,11 +288,11 @@ def rescale(directions: _Matrix, scale: TargetScale) -> _Matrix:
     that norm. A regression shrinks its predictions towards the mean, so without rescaling they
     would become hubs: near neighbours of almost every word.
     """
-    scaled = step_sizes(directions, scale).astype(np.float32)[:, None] * directions
+    scaled = rescaling_factors(directions, scale).astype(np.float32)[:, None] * directions
     return np.asarray(np.float32(scale.median_norm) * scale.centre + scaled)
 
 
-def step_sizes(directions: _Matrix, scale: TargetScale) -> NDArray[np.float64]:
+def rescaling_factors(directions: _Matrix, scale: TargetScale) -> NDArray[np.float64]:
     """Return the factor s ≥ 0 by which `rescale` multiplies each direction.
 
     It solves the quadratic equation ‖median_norm · centre + s · direction‖² = median_norm².

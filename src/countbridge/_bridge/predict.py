@@ -16,7 +16,7 @@ from countbridge._bridge.model import (
     SubwordModel,
     predict_from_contexts,
     rescale,
-    step_sizes,
+    rescaling_factors,
 )
 from countbridge._bridge.subword_model import N_SUBWORD_SIGNALS, predict_from_subwords
 from countbridge._native.matrices import row_norms
@@ -78,7 +78,7 @@ def predict(
     # There is no estimate for a word that has fewer occurrences than any held-out word had.
     expected_cosine[np.isnan(interpolated_weights)] = np.nan
     mixed, context_norms = evidence.mix(subword_weights), row_norms(evidence.context)
-    factors = step_sizes(mixed, fitted.scale)
+    factors = rescaling_factors(mixed, fitted.scale)
     return Prediction(
         evidence,
         vectors=rescale(mixed, fitted.scale),

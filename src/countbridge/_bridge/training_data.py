@@ -55,7 +55,7 @@ def build_context_vocabulary(overlap: Overlap, include_unseen: bool) -> Vocabula
     training_words = set(overlap.shared[:_MAX_TRAINING_WORDS])
     forms = {form for form, count in counts.items() if count >= MIN_STORED_COUNT} | training_words
     if include_unseen:
-        forms.update(overlap.shared, overlap.leading_forms)
+        forms.update(overlap.shared, overlap.forms_in_first_rows)
     ranked_forms = sorted(forms, key=lambda form: (form not in training_words, -counts[form], form))
     words = sorted(ranked_forms[:_MAX_CONTEXTS], key=lambda form: (-counts[form], form))
     return Vocabulary(words, np.array([counts[word] for word in words], np.int64))

@@ -67,8 +67,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--unit",
         metavar="COLUMN",
         help="the column of independent units (clusters), such as the speaker, or `line` if every "
-        "line is independent (default: a column nested in the groups, as speakers are in parties; "
-        "if there is none, each document or block of lines is a unit)",
+        "line is independent (default: a column whose values each belong to one group, as each "
+        "speaker belongs to one party; if there is none, each document or block of lines is a unit)",
     )
     add("--control", **takes_columns, help="columns to control for, such as the year")
     add(
@@ -126,8 +126,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--export",
         choices=("group", "unit", "use"),
         default="group",
-        help="write one row of vectors.tsv per group, per unit, or per occurrence with `use` "
-        "(default: group)",
+        help="what each row of vectors.tsv represents: a `group`, a `unit`, or a `use`, which is "
+        "one occurrence (default: group)",
     )
 
     add = parser.add_argument_group("covariates").add_argument

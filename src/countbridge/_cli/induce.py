@@ -69,7 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the induced vectors, and print a table with one row per word."""
-    from countbridge._bridge.induce import check_min_expected_cosine, split_extension
+    from countbridge._bridge.induce import check_min_expected_cosine, split_extended_space
     from countbridge._io.tsv import format_tsv
     from countbridge._spaces.appending import open_for_appending
     from countbridge._spaces.vector_files import write_vectors
@@ -91,7 +91,7 @@ def run(arguments: argparse.Namespace) -> None:
     if in_place:
         with open_for_appending(out, arguments.format) as file:
             induced = _induce(arguments, corpus)
-            additions, replacements, original = split_extension(induced)
+            additions, replacements, original = split_extended_space(induced)
             file.append(additions, replacements, original)
     else:
         induced = _induce(arguments, corpus)

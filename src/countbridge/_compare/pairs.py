@@ -82,8 +82,8 @@ def dictionary_pairs(dictionary: Any, source: NamedWords, target: NamedWords) ->
         )
     if (n_words := len({left for left, _ in usable_pairs})) < MIN_WORDS:
         raise CountbridgeError(
-            f"{name}: only {n_words} words in its {len(pairs):,} pairs are usable, but at least "
-            f"{MIN_WORDS} are needed; a word must have a vector in {source.name}, and its "
+            f"{name}: its {len(pairs):,} pairs have only {n_words} usable source words, but at "
+            f"least {MIN_WORDS} are needed; a word must have a vector in {source.name}, and its "
             f"translation must have one in {target.name}"
         )
     if n_usable < len(pairs):

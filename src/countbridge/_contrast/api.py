@@ -14,7 +14,12 @@ from countbridge._bridge.api import Bridge
 from countbridge._contrast import details
 from countbridge._contrast.concepts import Direction, RequestedAnalyses, build_axis, build_concepts
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus, embed_corpus
-from countbridge._contrast.direction import BAND_COLUMNS, axis_table, set_table, similarity_table
+from countbridge._contrast.direction import (
+    BAND_COLUMNS,
+    axis_table,
+    similarity_table,
+    word_set_table,
+)
 from countbridge._contrast.export import Level, WordVectors, word_vectors
 from countbridge._contrast.findings import (
     describe_assumptions,
@@ -29,7 +34,7 @@ from countbridge._errors import CountbridgeError, require_int, warn
 from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath
 from countbridge._native.threads import one_blas_thread, thread_count
-from countbridge._options import by_interface, check_keywords, option
+from countbridge._options import check_keywords, option, text_for_interface
 from countbridge._spaces.space import Space
 from countbridge._spaces.vector_files import Vectors, as_space, display_name
 from countbridge._text.corpus import Corpus
@@ -267,7 +272,7 @@ class Contrast:
             >>> list(by_day.timeline("police"))[-3:]
             ['step', 'step_ordinary', 'step_excess_q']
         """
-        corpus, word_means = self._embedded, self._embed_word(word)
+        corpus, document_means = self._embedded, self._embed_word(word)
         if corpus.design.numeric_predictor is None:
             raise CountbridgeError(
                 f"{corpus.spec.predictor_name!r} is categorical, but a timeline needs numbers or "
@@ -277,7 +282,7 @@ class Contrast:
             is_in_table = (self.table["word"] == word).any()
             period_steps = self._steps if is_in_table else step_table(corpus, [word], self._threads)
             return trim_timeline(
-                timeline_table(corpus, word, word_means, period_steps, self._threads)
+                timeline_table(corpus, word, document_means, period_steps, self._threads)
             )
 
     @check_keywords()
@@ -385,7 +390,7 @@ class Contrast:
         with one_blas_thread():
             if isinstance(word, Mapping):
                 sets = drop_absent_words(corpus, as_word_sets(word))
-                return set_table(corpus, sets, directions, kind).drop(columns=BAND_COLUMNS)
+                return word_set_table(corpus, sets, directions, kind).drop(columns=BAND_COLUMNS)
             tabulate = axis_table if kind == "axis" else similarity_table
             return tabulate(corpus, word, self._embed_word(word), directions).drop(
                 columns=BAND_COLUMNS
@@ -395,10 +400,10 @@ class Contrast:
         """Validate a method's `word` and `top`, and return the word's mean vector per document."""
         require_int("top", top, 1)
         if not isinstance(word, str) or not len(
-            (word_means := self._embedded.document_means(word)).occurrences
+            (document_means := self._embedded.document_means(word)).occurrences
         ):
             raise CountbridgeError(f"{word!r:.60} is not in the corpus")
-        return word_means
+        return document_means
 
 
 @check_keywords(TextSpec)
@@ -540,7 +545,7 @@ def contrast(
         )
     words, text_spec = None if words is None else as_word_list(words), TextSpec(**text)
     if words == []:
-        fix = by_interface(python="omit it", cli="use --all-words")
+        fix = text_for_interface(python="omit it", cli="use --all-words")
         raise CountbridgeError(
             f"{option('words')} is empty; list some words, or {fix} to test every frequent word"
         )
@@ -645,7 +650,7 @@ def _extend_note(embedded: EmbeddedCorpus, word: str, note: str) -> str:
     [form] = embedded.matching.normalize([word])
     variant_list = describe_expansion(form, embedded.variants(word), embedded.counts)
     notes = filter(None, [note, variant_list and f"matches {variant_list}"])
-    return embedded.append_merged_labels("; ".join(notes))
+    return embedded.note_with_merged_labels("; ".join(notes))
 
 
 def _select_frequent_words(embedded: EmbeddedCorpus) -> list[str]:

@@ -35,7 +35,7 @@ from countbridge._text.spec import TextSpec
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import build_vocabulary
 from countbridge._text.word_lists import expand_variants
-from countbridge._training.spec import PostprocessingSpec, paper_spec
+from countbridge._training.spec import PostprocessingSpec, bollegala_spec
 from countbridge._training.train import train_vectors
 
 # Settings for training word vectors on the corpus.
@@ -71,7 +71,7 @@ class EmbeddedCorpus:
     embedder: Embedder
     overlap: Overlap  # the corpus's vocabulary, matched to that of the word vectors
     vectors_name: str  # how messages refer to the word vectors
-    has_trained_vectors: bool  # whether the word vectors were trained on this corpus
+    trained_own_vectors: bool  # whether the word vectors were trained on this corpus
     # The baseline words are a sample of common words. Every tested word is compared with them, so
     # their measurements are cached: how far each one shifts along a direction (see direction.py),
     # and how far apart its embeddings are in different groups (see table.py).
@@ -107,7 +107,7 @@ class EmbeddedCorpus:
         phrases = [variant for phrase in self.spec.exclude for variant in self.variants(phrase)]
         return self.embedder.concordance.find(phrases)
 
-    def append_merged_labels(self, note: str) -> str:
+    def note_with_merged_labels(self, note: str) -> str:
         """Extend a table's note to say which spellings of a label were treated as the same."""
         columns = [*self.spec.by, *filter(None, [self.spec.within])]
         return "; ".join(filter(None, [note, *self.design.describe_merged_labels(columns)]))
@@ -238,7 +238,7 @@ def _train_on_corpus(tokens: Tokens, seed: int, threads: int) -> Space:
             f"few to train word vectors; pass pretrained ones with {option('vectors')}, or add "
             "more text"
         )
-    spec = paper_spec("svd", min(_MAX_DIMENSIONS, n_words // 2), seed=seed)
+    spec = bollegala_spec("svd", min(_MAX_DIMENSIONS, n_words // 2), seed=seed)
     return train_vectors(
         tokens, build_vocabulary(tokens, _MIN_COUNT), spec, PostprocessingSpec(), threads, ""
     )

@@ -110,7 +110,7 @@ class Design:
             list(map(", ".join, product(self.stratum_names, self.group_names))) or self.group_names
         )
 
-    def cell_columns(self, cell: int) -> dict[str, str]:
+    def cell_fields(self, cell: int) -> dict[str, str]:
         """Return the `period` and `within` fields of the cell's result row, where they apply."""
         stratum, group = divmod(cell, len(self.group_names))
         columns = {} if self.numeric_predictor is None else {"period": self.group_names[group]}

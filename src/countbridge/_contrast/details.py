@@ -12,7 +12,12 @@ from numpy.typing import NDArray
 
 from countbridge._contrast.concepts import RequestedAnalyses
 from countbridge._contrast.corpus import OCCURRENCE_BATCH_SIZE, DocumentMeans, EmbeddedCorpus
-from countbridge._contrast.direction import add_q_values, axis_table, set_table, similarity_table
+from countbridge._contrast.direction import (
+    add_q_values,
+    axis_table,
+    similarity_table,
+    word_set_table,
+)
 from countbridge._contrast.export import covariate_columns
 from countbridge._contrast.regression import aggregate_by_unit
 from countbridge._contrast.timeline import timeline_table
@@ -31,7 +36,7 @@ _Vector = NDArray[np.float32]
 
 
 def neighbour_table(
-    corpus: EmbeddedCorpus, word: str, word_means: DocumentMeans, top: int
+    corpus: EmbeddedCorpus, word: str, document_means: DocumentMeans, top: int
 ) -> pd.DataFrame:
     """Tabulate each group's nearest and most distinctive neighbours of a word.
 
@@ -40,10 +45,10 @@ def neighbour_table(
     """
     embedder, rows = corpus.embedder, []
     is_eligible = embedder.counts >= min(_MIN_NEIGHBOUR_COUNT, int(embedder.counts[:top].min()))
-    own_ids = word_means.occurrences.target_ids  # a word is not its own neighbour
+    own_ids = document_means.occurrences.target_ids  # a word is not its own neighbour
     is_eligible[own_ids[own_ids < len(is_eligible)]] = False
     eligible_ids = np.flatnonzero(is_eligible)
-    for group, (group_vector, others_mean) in _group_vectors(corpus, word_means).items():
+    for group, (group_vector, others_mean) in _group_vectors(corpus, document_means).items():
         cosines = embedder.vectors @ group_vector
         n_candidates = min(_CANDIDATES_PER_NEIGHBOUR * top, len(eligible_ids))
         partition = np.argpartition(-cosines[eligible_ids], n_candidates - 1)
@@ -66,7 +71,7 @@ def neighbour_table(
 
 
 def passage_table(
-    corpus: EmbeddedCorpus, word: str, word_means: DocumentMeans, top: int
+    corpus: EmbeddedCorpus, word: str, document_means: DocumentMeans, top: int
 ) -> pd.DataFrame:
     """Tabulate each group's most typical occurrences of a word, at most one per document.
 
@@ -74,13 +79,13 @@ def passage_table(
     cosine with the other groups' vectors.
     """
     tokens, files, rows, documents = corpus.documents.tokens, corpus.documents.file_names, [], []
-    for group, (group_vector, others_mean) in _group_vectors(corpus, word_means).items():
+    for group, (group_vector, others_mean) in _group_vectors(corpus, document_means).items():
         in_group = (
-            corpus.design.cells(word_means.occurrence_documents) == group
-        ) & corpus.design.is_original[word_means.occurrence_documents]
+            corpus.design.cells(document_means.occurrence_documents) == group
+        ) & corpus.design.is_original[document_means.occurrence_documents]
         occurrences, occurrence_documents = (
-            word_means.occurrences[in_group],
-            word_means.occurrence_documents[in_group],
+            document_means.occurrences[in_group],
+            document_means.occurrence_documents[in_group],
         )
         batches = (
             occurrences[start : start + OCCURRENCE_BATCH_SIZE]
@@ -116,20 +121,24 @@ def duplicate_table(corpus: EmbeddedCorpus) -> pd.DataFrame:
 
 
 def _group_vectors(
-    corpus: EmbeddedCorpus, word_means: DocumentMeans
+    corpus: EmbeddedCorpus, document_means: DocumentMeans
 ) -> dict[int, tuple[_Vector, _Vector]]:
     """Return each group's L2-normalised mean vector, and the mean of the other groups' vectors.
 
     Groups in which the word does not occur are omitted.
     """
-    groups, means = corpus.design.cells(word_means.documents), {}
+    groups, means = corpus.design.cells(document_means.documents), {}
     for group in np.unique(groups).tolist():
         in_group = groups == group
         # Average within each unit (such as a speaker) first. Zeros stand in for the covariates.
-        unit_ids = corpus.design.unit_ids[word_means.documents[in_group]]
+        unit_ids = corpus.design.unit_ids[document_means.documents[in_group]]
         zeros = np.zeros((in_group.sum(), 1))
         unit_means = aggregate_by_unit(
-            word_means.means[in_group], word_means.counts[in_group], unit_ids, zeros[:, 0], zeros
+            document_means.means[in_group],
+            document_means.counts[in_group],
+            unit_ids,
+            zeros[:, 0],
+            zeros,
         )
         means[group] = unit_rows(unit_means.weights[None] @ unit_means.vectors)[0]
     total, n_others = sum(means.values()), max(1, len(means) - 1)
@@ -151,28 +160,30 @@ def detail_tables(
     frames_by_table = defaultdict(list)
     if requested.sets and requested.concepts:
         frames_by_table["similarity"].append(
-            set_table(corpus, requested.sets, requested.concepts, "cosine")
+            word_set_table(corpus, requested.sets, requested.concepts, "cosine")
         )
     if requested.sets and requested.axes:
-        frames_by_table["axes"].append(set_table(corpus, requested.sets, requested.axes, "axis"))
-    for word in track(words, "describing words", unit="word"):
-        word_means = corpus.document_means(word)
-        frames_by_table["neighbours"].append(
-            neighbour_table(corpus, word, word_means, _N_NEIGHBOURS)
+        frames_by_table["axes"].append(
+            word_set_table(corpus, requested.sets, requested.axes, "axis")
         )
-        frames_by_table["passages"].append(passage_table(corpus, word, word_means, _N_PASSAGES))
+    for word in track(words, "describing words", unit="word"):
+        document_means = corpus.document_means(word)
+        frames_by_table["neighbours"].append(
+            neighbour_table(corpus, word, document_means, _N_NEIGHBOURS)
+        )
+        frames_by_table["passages"].append(passage_table(corpus, word, document_means, _N_PASSAGES))
         if period_steps is not None:
             frames_by_table["timeline"].append(
-                timeline_table(corpus, word, word_means, period_steps, threads)
+                timeline_table(corpus, word, document_means, period_steps, threads)
             )
         # Word sets share these tables with words, and a set may have the same name as a word.
         name = f"{word} (word)" if word in requested.sets else word
         if requested.concepts:
             frames_by_table["similarity"].append(
-                similarity_table(corpus, name, word_means, requested.concepts)
+                similarity_table(corpus, name, document_means, requested.concepts)
             )
         if requested.axes:
-            frames_by_table["axes"].append(axis_table(corpus, name, word_means, requested.axes))
+            frames_by_table["axes"].append(axis_table(corpus, name, document_means, requested.axes))
     tables = {
         name: pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
         for name, frames in frames_by_table.items()

@@ -147,22 +147,24 @@ class _Estimand:
 
 
 def similarity_table(
-    corpus: EmbeddedCorpus, word: str, word_means: DocumentMeans, concepts: Sequence[Direction]
+    corpus: EmbeddedCorpus, word: str, document_means: DocumentMeans, concepts: Sequence[Direction]
 ) -> pd.DataFrame:
     """Tabulate a word's cosine similarities, with one row per concept and group."""
     return _build_table(
-        corpus, [_score_word(corpus, word, word_means, concepts, "cosine")], concepts, "cosine"
+        corpus, [_score_word(corpus, word, document_means, concepts, "cosine")], concepts, "cosine"
     )
 
 
 def axis_table(
-    corpus: EmbeddedCorpus, word: str, word_means: DocumentMeans, axes: Sequence[Direction]
+    corpus: EmbeddedCorpus, word: str, document_means: DocumentMeans, axes: Sequence[Direction]
 ) -> pd.DataFrame:
     """Tabulate a word's axis scores, with one row per axis and group."""
-    return _build_table(corpus, [_score_word(corpus, word, word_means, axes, "axis")], axes, "axis")
+    return _build_table(
+        corpus, [_score_word(corpus, word, document_means, axes, "axis")], axes, "axis"
+    )
 
 
-def set_table(
+def word_set_table(
     corpus: EmbeddedCorpus, sets: WordSets, directions: Sequence[Direction], kind: str
 ) -> pd.DataFrame:
     """Tabulate each word set, and the difference between each pair of sets.
@@ -190,17 +192,17 @@ def add_q_values(table: pd.DataFrame) -> pd.DataFrame:
 def _score_word(
     corpus: EmbeddedCorpus,
     word: str,
-    word_means: DocumentMeans,
+    document_means: DocumentMeans,
     directions: Sequence[Direction],
     kind: str,
 ) -> _Estimand:
     """Score one word in every cell, and record a note for each cell that has no result."""
     cells = range(len(corpus.design.cell_names))
     notes = dict.fromkeys(cells, f"too few units: 0 (minimum {MIN_UNITS})")
-    if not len(word_means.documents):
+    if not len(document_means.documents):
         return _Estimand(word, [[]], notes, set())
-    model = GroupRegression(corpus, word_means)
-    variance_inflation = block_inflation(corpus, word, word_means)
+    model = GroupRegression(corpus, document_means)
+    variance_inflation = block_inflation(corpus, word, document_means)
     vectors, scores, unit_ids_by_cell = _stack_directions(directions), {}, {}
     for position, cell in enumerate(model.cells.tolist()):
         unit_ids_by_cell[cell] = model.units_in(position)
@@ -256,7 +258,7 @@ def _build_table(
     table = pd.DataFrame(
         row for estimand in estimands for row in _build_rows(corpus, estimand, directions, kind)
     )
-    table["note"] = [corpus.append_merged_labels(note) for note in table["note"]]
+    table["note"] = [corpus.note_with_merged_labels(note) for note in table["note"]]
     if kind == "axis":
         table, columns = table.rename(columns={"name": "axis", "value": "score"}), AXIS_COLUMNS
     else:
@@ -266,9 +268,9 @@ def _build_table(
             table.rename(columns={"name": "concept", "value": "cosine"}),
             SIMILARITY_COLUMNS,
         )
-    cell_columns = table.filter(["period", "within"])
+    cell_fields = table.filter(["period", "within"])
     return add_q_values(
-        table.reindex(columns=[*columns, *cell_columns, *_BASELINE_COLUMNS, *BAND_COLUMNS])
+        table.reindex(columns=[*columns, *cell_fields, *_BASELINE_COLUMNS, *BAND_COLUMNS])
     )
 
 
@@ -281,7 +283,7 @@ def _build_rows(
         reference = design.reference_cell(cell, estimand.cells)
         cell_entries: dict[str, object] = {"word": estimand.name, "group": cell_name}
         cell_entries |= {"reference": cell_names[reference], "units": estimand.count_units(cell)}
-        cell_entries |= design.cell_columns(cell) | {"note": estimand.notes[cell]}
+        cell_entries |= design.cell_fields(cell) | {"note": estimand.notes[cell]}
         statistics: dict[str, _Floats] = {}
         if cell in estimand.cells:
             statistics = _estimate_with_interval(estimand, cell)
@@ -388,7 +390,7 @@ def _compute_shift(model: GroupRegression, scores: _Scores, reference: _Scores) 
         scores.values - reference.values,
         np.linalg.norm(scores.influences - reference.influences, axis=0) + _TINY,
         (scores.norm + reference.norm) / 2,
-        model.distance(scores.position, reference.position),
+        model.squared_distance(scores.position, reference.position),
     )
 
 
@@ -461,8 +463,8 @@ def _measure_baseline_shifts(
     if (key := (vectors.tobytes(), kind, reference)) not in corpus.baseline_shift_cache:
         shifts, n_groups = defaultdict(list), len(corpus.design.group_names)
         for word in track(select_baseline_words(corpus), "measuring baseline words", unit="word"):
-            if len((word_means := corpus.document_means(word)).documents):
-                model = GroupRegression(corpus, word_means)
+            if len((document_means := corpus.document_means(word)).documents):
+                model = GroupRegression(corpus, document_means)
                 scores = {
                     cell: result
                     for position, cell in enumerate(model.cells)

@@ -71,14 +71,16 @@ class WordVectors(Space):
         return self.table.join(pd.DataFrame(self.vectors, columns=_dimension_names(self.vectors)))
 
 
-def word_vectors(corpus: EmbeddedCorpus, word_means: DocumentMeans, level: Level) -> WordVectors:
+def word_vectors(
+    corpus: EmbeddedCorpus, document_means: DocumentMeans, level: Level
+) -> WordVectors:
     """Return a word's vectors at the given level, with numeric covariates as numbers.
 
     As in the regression, duplicate documents and occurrences with no context are excluded.
     """
-    if not len(word_means.documents):
-        return WordVectors(pd.DataFrame({"key": []}), word_means.means)
-    table, vectors = _build_rows(corpus, word_means, level)
+    if not len(document_means.documents):
+        return WordVectors(pd.DataFrame({"key": []}), document_means.means)
+    table, vectors = _build_rows(corpus, document_means, level)
     for column, labels in _covariates_by_column(corpus).items():
         if level != "group" and labels.numbers is not None and not labels.are_dates:
             table[column] = table[column].map(dict(zip(labels.names, labels.numbers, strict=True)))
@@ -89,9 +91,9 @@ def format_vectors_tsv(corpus: EmbeddedCorpus, words: Iterable[str], level: Leve
     """Yield the text of vectors.tsv in batches of rows. Covariates are written as their labels."""
     header_is_written = False
     for word in track(list(words), "writing vectors", unit="word"):
-        if not len((word_means := corpus.document_means(word)).documents):
+        if not len((document_means := corpus.document_means(word)).documents):
             continue
-        table, vectors = _build_rows(corpus, word_means, level)
+        table, vectors = _build_rows(corpus, document_means, level)
         table.insert(0, "word", word)
         header, *line_starts = format_tsv(table).removesuffix("\n").split("\n")
         if not header_is_written:
@@ -107,25 +109,25 @@ def _dimension_names(vectors: NDArray[Any]) -> list[str]:
     return [f"d{i + 1}" for i in range(vectors.shape[1])]
 
 
-def _build_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans, level: Level) -> _Rows:
+def _build_rows(corpus: EmbeddedCorpus, document_means: DocumentMeans, level: Level) -> _Rows:
     return {"group": _group_rows, "unit": _unit_rows, "use": _occurrence_rows}[level](
-        corpus, word_means
+        corpus, document_means
     )
 
 
-def _group_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
+def _group_rows(corpus: EmbeddedCorpus, document_means: DocumentMeans) -> _Rows:
     """Return each cell's mean, adjusted for the control variables. Omit inestimable means."""
-    design, model = corpus.design, GroupRegression(corpus, word_means)
+    design, model = corpus.design, GroupRegression(corpus, document_means)
     names = [design.cell_names[cell] for cell in model.cells]
     table = pd.DataFrame({"key": names, "group": names, "units": model.n_units})
-    cell_columns = pd.DataFrame(map(design.cell_columns, model.cells), table.index)
-    table = table.assign(uses=model.n_occurrences.astype(int)).join(cell_columns)
+    cell_fields = pd.DataFrame(map(design.cell_fields, model.cells), table.index)
+    table = table.assign(uses=model.n_occurrences.astype(int)).join(cell_fields)
     return table[model.is_estimable], model.means[model.is_estimable]
 
 
-def _unit_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
+def _unit_rows(corpus: EmbeddedCorpus, document_means: DocumentMeans) -> _Rows:
     """Return one row per unit and cell. A covariate is NA if the row's documents disagree on it."""
-    design, documents = corpus.design, word_means.documents
+    design, documents = corpus.design, document_means.documents
     grouped = (
         _describe_documents(corpus, documents)
         .astype({"line": "Int64"})
@@ -133,9 +135,9 @@ def _unit_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
     )
     table = grouped.first().where(grouped.nunique() == 1)
     row_of_document = grouped.ngroup().to_numpy()
-    counts = np.bincount(row_of_document, word_means.counts)
-    sums = np.zeros((len(table), word_means.means.shape[1]))
-    np.add.at(sums, row_of_document, word_means.counts[:, None] * word_means.means)
+    counts = np.bincount(row_of_document, document_means.counts)
+    sums = np.zeros((len(table), document_means.means.shape[1]))
+    np.add.at(sums, row_of_document, document_means.counts[:, None] * document_means.means)
     units, cells = (table.index.get_level_values(i) for i in (0, 1))
     keys = _unit_names(corpus, units.to_numpy())
     if units.has_duplicates:
@@ -143,11 +145,11 @@ def _unit_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
     return _prepend_keys(keys, table.assign(uses=counts.astype(int))), sums / counts[:, None]
 
 
-def _occurrence_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
+def _occurrence_rows(corpus: EmbeddedCorpus, document_means: DocumentMeans) -> _Rows:
     """Return one row per occurrence, except those in duplicate documents or with no context."""
-    vectors = corpus.embedder.embed(word_means.occurrences)
-    is_kept = vectors.any(axis=1) & corpus.design.is_original[word_means.occurrence_documents]
-    table = _describe_documents(corpus, word_means.occurrence_documents[is_kept])
+    vectors = corpus.embedder.embed(document_means.occurrences)
+    is_kept = vectors.any(axis=1) & corpus.design.is_original[document_means.occurrence_documents]
+    table = _describe_documents(corpus, document_means.occurrence_documents[is_kept])
     return _prepend_keys([f"use{i + 1}" for i in range(len(table))], table), vectors[is_kept]
 
 

@@ -283,7 +283,7 @@ def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[
     """Return a methods paragraph for a paper, with this run's settings, and the works it cites."""
     spec, design, dimensions = corpus.spec, corpus.design, corpus.embedder.vectors.shape[1]
     vector_origin = f"taken from {settings['vectors']}"
-    if corpus.has_trained_vectors:
+    if corpus.trained_own_vectors:
         vector_origin = "trained on the pooled corpus by SVD of its PPMI matrix (Levy et al. 2015)"
     predictor = spec.predictor_name
     if spec.within:

@@ -26,19 +26,19 @@ class GroupRegression:
     into `cells`.
     """
 
-    def __init__(self, corpus: EmbeddedCorpus, word_means: DocumentMeans) -> None:
-        design, documents = corpus.design, word_means.documents
+    def __init__(self, corpus: EmbeddedCorpus, document_means: DocumentMeans) -> None:
+        design, documents = corpus.design, document_means.documents
         self.cells, cell_index = np.unique(design.cells(documents), return_inverse=True)
         self.unit_ids, unit_index = np.unique(design.unit_ids[documents], return_inverse=True)
         # Encode each (unit, cell) pair as one integer.
         pairs, pair_index = np.unique(
             unit_index * len(self.cells) + cell_index, return_inverse=True
         )
-        pair_counts = np.bincount(pair_index, word_means.counts)
+        pair_counts = np.bincount(pair_index, document_means.counts)
         # Each pair gets one weight, divided among its documents in proportion to their counts.
-        wls_weights = word_means.counts * (unit_weights(pair_counts) / pair_counts)[pair_index]
+        wls_weights = document_means.counts * (unit_weights(pair_counts) / pair_counts)[pair_index]
         self._unit_cell_pairs, self.n_units = pairs, np.bincount(pairs % len(self.cells))
-        self.n_occurrences = np.bincount(cell_index, word_means.counts)
+        self.n_occurrences = np.bincount(cell_index, document_means.counts)
 
         # Weighted least squares (WLS), by SVD because the predictors may be collinear.
         sqrt_weights = np.sqrt(wls_weights)[:, None]
@@ -51,7 +51,7 @@ class GroupRegression:
         self.is_estimable = np.abs(squared_row_norms(cell_loadings.T) - 1) < 1e-6
         # The weight of each document in each cell's mean, with shape (documents, cells).
         self._document_weights = (self._basis / singular_values[is_nonzero]) @ cell_loadings
-        vectors = sqrt_weights.astype(np.float32) * word_means.means
+        vectors = sqrt_weights.astype(np.float32) * document_means.means
         self.means = self._document_weights.T @ vectors
         cast_basis = self._basis.astype(np.float32)
         self._residuals = vectors - cast_basis @ (cast_basis.T @ vectors)
@@ -91,7 +91,7 @@ class GroupRegression:
         """Return each unit's contribution to the variance, assuming homoscedastic errors."""
         return np.asarray(self._sum_by_unit @ self._contrast_weights(position, reference) ** 2)
 
-    def distance(self, position: int, reference: int) -> float:
+    def squared_distance(self, position: int, reference: int) -> float:
         """Return the squared distance between two cells' means, corrected for sampling noise."""
         difference = self.means[position] - self.means[reference]
         return float(difference @ difference - np.sum(self.influences(position, reference) ** 2))

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from countbridge._contrast.spec import ContrastSpec
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.cells import is_majority, is_number, parse_date_column, parse_number_column
-from countbridge._options import by_interface, option
+from countbridge._options import option, text_for_interface
 from countbridge._text.covariates import Covariates
 
 _MAX_INTEGER_CATEGORIES = 12  # a column with at most this many distinct integers may be categorical
@@ -274,7 +274,7 @@ def _missing_advice(values: list[str], covariates: Covariates, spec: ContrastSpe
 
 def _format_missing(values: list[str]) -> str:
     """Format the option `missing` with these values, as the user would type it."""
-    return by_interface(
+    return text_for_interface(
         python=f"`missing={values!r:.200}`", cli=f"--missing {shlex.join(values):.200}"
     )
 

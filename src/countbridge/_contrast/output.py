@@ -88,7 +88,7 @@ def write_contrast(
         for suffix in images
     }
     word_vectors = corpus.overlap.space
-    writes_word_vectors = corpus.has_trained_vectors or _has_saved_vectors(folder, word_vectors)
+    writes_word_vectors = corpus.trained_own_vectors or _has_saved_vectors(folder, word_vectors)
     names = [*files, "vectors.tsv", *([WORD_VECTORS_FILE] if writes_word_vectors else [])]
     protect_inputs([user_path(folder) / name for name in names], corpus.documents.tokens.files)
     with atomic_outputs(folder, "contrast", names) as drafts:

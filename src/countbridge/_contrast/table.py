@@ -106,7 +106,7 @@ class Measurement:
 def measure(
     corpus: EmbeddedCorpus,
     word: str,
-    word_means: DocumentMeans,
+    document_means: DocumentMeans,
     term: Term,
     n_permutations: int | None = None,
     max_inflation: float = math.inf,
@@ -121,29 +121,29 @@ def measure(
     then span several blocks, and the observed correlation understates the inflation. In that case
     the test assumes a larger inflation, up to `max_inflation`.
 
-    With `overwrite`, `word_means.means` may be modified in place.
+    With `overwrite`, `document_means.means` may be modified in place.
     """
     design = corpus.design
-    x = design.predictor(term, word_means.documents)
+    x = design.predictor(term, document_means.documents)
     # x is NaN for documents outside the term's groups. A slice avoids copying all the means.
     all_in_term = (in_term := np.isfinite(x)).all()
     kept = slice(None) if all_in_term else in_term
-    documents, x = word_means.documents[kept], x[kept]
+    documents, x = document_means.documents[kept], x[kept]
     units = design.unit_ids[documents]
     n_occurrences = int(
-        np.count_nonzero(np.isfinite(design.predictor(term, word_means.occurrence_documents)))
+        np.count_nonzero(np.isfinite(design.predictor(term, document_means.occurrence_documents)))
     )
     result = Measurement(word, term, n_occurrences, count_distinct(units))
-    if not len(word_means.occurrences):
+    if not len(document_means.occurrences):
         qualifier = ", outside the excluded phrases" if corpus.spec.exclude else ""
         return replace(result, note=f"not in the corpus{qualifier}")
     if note := _too_few_units_note(design, term, documents, x):
         return replace(result, note=note)
-    counts = word_means.counts[kept]
+    counts = document_means.counts[kept]
     controls: NDArray[np.floating] = design.controls[documents]
     if term.reference_stratum is not None:
         x, controls = _build_interaction(term, x, design.strata[documents], controls, counts)
-    observations = aggregate_by_unit(word_means.means[kept], counts, units, x, controls)
+    observations = aggregate_by_unit(document_means.means[kept], counts, units, x, controls)
     is_trend = term.group is None and term.reference_stratum is None
     mean_cosine = mean_pairwise_cosine(observations)
     model = partial_out(
@@ -180,11 +180,11 @@ def measure(
     )
 
 
-def block_inflation(corpus: EmbeddedCorpus, word: str, word_means: DocumentMeans) -> float:
+def block_inflation(corpus: EmbeddedCorpus, word: str, document_means: DocumentMeans) -> float:
     """Return the largest variance inflation from serially correlated blocks, over all terms."""
     design = corpus.design
     terms = design.terms if design.has_blocks else []
-    results = (measure(corpus, word, word_means, term, _PERMUTATIONS_FOR_SD) for term in terms)
+    results = (measure(corpus, word, document_means, term, _PERMUTATIONS_FOR_SD) for term in terms)
     return max((result.inflation for result in results), default=1)
 
 
@@ -337,12 +337,12 @@ def _measure_words(
     def measure_word(word: str) -> list[Measurement]:
         occurrences = corpus.find_occurrences(word)
         with memory.reserve(min(len(occurrences), n_documents)):
-            word_means = corpus.embed_occurrences(occurrences)
+            document_means = corpus.embed_occurrences(occurrences)
             measurements = [
                 measure(
                     corpus,
                     word,
-                    word_means,
+                    document_means,
                     term,
                     n_permutations,
                     max_inflation,

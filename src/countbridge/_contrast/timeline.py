@@ -52,7 +52,7 @@ def step_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -> pd
 def timeline_table(
     corpus: EmbeddedCorpus,
     word: str,
-    word_means: DocumentMeans,
+    document_means: DocumentMeans,
     period_steps: pd.DataFrame,
     threads: int,
 ) -> pd.DataFrame:
@@ -62,11 +62,11 @@ def timeline_table(
     result to the contents of that file.
     """
     design = corpus.design
-    table = pd.DataFrame(_distance_rows(corpus, word, word_means, threads))
+    table = pd.DataFrame(_distance_rows(corpus, word, document_means, threads))
     table = table.reindex(
         columns=[*TIMELINE_COLUMNS[: -len(STEP_COLUMNS)], *BAND_COLUMNS, "is_listed"]
     )
-    counts = np.bincount(design.cells(word_means.occurrence_documents), minlength=len(table))
+    counts = np.bincount(design.cells(document_means.occurrence_documents), minlength=len(table))
     table["per_million"] = 1e6 * counts / np.maximum(corpus.tokens_per_cell, 1)
     return table.merge(
         period_steps.loc[period_steps["word"] == word, ["group", *STEP_COLUMNS]], "left", "group"
@@ -80,7 +80,7 @@ def trim_timeline(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _distance_rows(
-    corpus: EmbeddedCorpus, word: str, word_means: DocumentMeans, threads: int
+    corpus: EmbeddedCorpus, word: str, document_means: DocumentMeans, threads: int
 ) -> Iterator[dict[str, object]]:
     """Yield a row for each cell, with the word's distance from the reference period.
 
@@ -90,8 +90,8 @@ def _distance_rows(
     design = corpus.design
     n_periods, names = len(design.group_names), design.cell_names
     for first_cell in range(0, len(names), n_periods):
-        documents = word_means.documents[
-            design.strata[word_means.documents] == first_cell // n_periods
+        documents = document_means.documents[
+            design.strata[document_means.documents] == first_cell // n_periods
         ]
         if design.reference is None:
             groups, units = design.groups[documents], design.unit_ids[documents]
@@ -103,7 +103,7 @@ def _distance_rows(
             if cell == reference:
                 in_cell = documents[design.cells(documents) == cell]
                 n_occurrences = np.count_nonzero(
-                    design.cells(word_means.occurrence_documents) == cell
+                    design.cells(document_means.occurrence_documents) == cell
                 )
                 row = dict.fromkeys(["distance", *BAND_COLUMNS], 0.0)
                 row |= {
@@ -113,7 +113,7 @@ def _distance_rows(
             elif cell >= first_measured:
                 term = _period_term(design, cell, reference)
                 band = zip(BAND_COLUMNS, baseline_range(corpus, term, threads), strict=True)
-                row = vars(measure(corpus, word, word_means, term)) | dict(band)
+                row = vars(measure(corpus, word, document_means, term)) | dict(band)
             # List every measured period, but omit the reference if it comes first: it has no step.
             is_listed = cell > first_measured or cell == first_measured != reference
             labels = {"word": word, "group": names[cell], "reference": names[reference]}

@@ -141,7 +141,11 @@ def _fit_and_evaluate(
     held_out_counts = tokenizer.count([corpus.texts[row] for row in held_out])
     basis = regression.targets.basis
     fits = iter(
-        track(regression.fit_path(rows, [*sizes, len(rows)], penalty), "fitting", len(sizes) + 1)
+        track(
+            regression.fit_increasing_sizes(rows, [*sizes, len(rows)], penalty),
+            "fitting",
+            len(sizes) + 1,
+        )
     )
     table = []
     for size, weights in zip(sizes, fits, strict=False):

@@ -89,7 +89,9 @@ class TokenRegression:
             evaluate, _INITIAL_PENALTY, _LOWER_PENALTIES, _HIGHER_PENALTIES
         )
 
-    def fit_path(self, rows: Rows, sizes: list[int], penalty: float) -> Iterator[Floats]:
+    def fit_increasing_sizes(
+        self, rows: Rows, sizes: list[int], penalty: float
+    ) -> Iterator[Floats]:
         """Yield the token vectors fitted to the first `size` rows, for each size in turn.
 
         Each fit is one `_IRLSRound`, which scales its rows using the previous fit's predictions.

@@ -10,9 +10,14 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._evaluation.analogies import ANALOGY_METRICS, COSMUL_EPSILON, answer_analogies
+from countbridge._evaluation.analogies import (
+    ANALOGY_METRICS,
+    COSMUL_EPSILON,
+    NO_ANSWER,
+    answer_analogies,
+)
 from countbridge._evaluation.benchmarks import Analogies, Benchmark, Category, Relations, Similarity
-from countbridge._evaluation.cosines import OOV, CosineSimilarity, WordMatcher, covered_items
+from countbridge._evaluation.cosines import CosineSimilarity, WordMatcher, covered_items
 from countbridge._evaluation.scores import BenchmarkScore
 from countbridge._native.threads import one_blas_thread, thread_count
 from countbridge._spaces.space import Space, require_finite
@@ -104,7 +109,7 @@ def _analogy_outcomes(
     )
     outcomes = np.full((len(ANALOGY_METRICS), len(questions)), np.nan)
     is_correct = matcher.canonical_rows[answers] == questions[covered_indices, 3]
-    outcomes[:, covered_indices] = is_correct & (answers != OOV)
+    outcomes[:, covered_indices] = is_correct & (answers != NO_ANSWER)
     yield from np.split(
         outcomes, np.cumsum([len(benchmark) for benchmark in benchmarks])[:-1], axis=1
     )

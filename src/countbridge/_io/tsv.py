@@ -1,7 +1,7 @@
 """Reading and writing of tidy, unquoted TSV tables.
 
 To prevent CSV injection, text that a spreadsheet would evaluate as a formula is prefixed with an
-apostrophe, which is removed on reading. `escapes=False` turns this off, for tables that other code
+apostrophe, which is removed on reading. `escape_formulas=False` turns this off, for tables that other code
 parses directly. Tabs and line breaks in a cell are escaped regardless.
 """
 
@@ -34,22 +34,25 @@ _NEEDS_ESCAPE = re.compile(_FORMULA)
 _ESCAPE = re.compile(rf"(?<![^\t\n])'(?={_FORMULA})", re.MULTILINE)
 
 
-def format_tsv(table: pd.DataFrame, escapes: bool = True) -> str:
+def format_tsv(table: pd.DataFrame, escape_formulas: bool = True) -> str:
     """Format a table as TSV, with six significant digits and NA for missing values."""
     rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
-    return _format_rows([list(map(str, table.columns)), *rows], escapes)
+    return _format_rows([list(map(str, table.columns)), *rows], escape_formulas)
 
 
-def write_table(path: StrPath, table: pd.DataFrame, escapes: bool = True) -> None:
+def write_table(path: StrPath, table: pd.DataFrame, escape_formulas: bool = True) -> None:
     """Write a table atomically."""
-    write_text(path, format_tsv(table, escapes))
+    write_text(path, format_tsv(table, escape_formulas))
 
 
 def write_rows(
-    path: StrPath, columns: Sequence[str], rows: Iterable[Iterable[object]], escapes: bool = True
+    path: StrPath,
+    columns: Sequence[str],
+    rows: Iterable[Iterable[object]],
+    escape_formulas: bool = True,
 ) -> None:
     """Write a table atomically from column names and rows, without importing pandas."""
-    write_text(path, _format_rows([columns, *rows], escapes))
+    write_text(path, _format_rows([columns, *rows], escape_formulas))
 
 
 def write_tables(folder: StrPath, tables: Mapping[str, pd.DataFrame]) -> None:
@@ -59,12 +62,12 @@ def write_tables(folder: StrPath, tables: Mapping[str, pd.DataFrame]) -> None:
 
 
 def read_table(
-    path: StrPath, text_columns: Collection[str] = ("word",), escapes: bool = True
+    path: StrPath, text_columns: Collection[str] = ("word",), escape_formulas: bool = True
 ) -> pd.DataFrame:
     """Read a table. All values in `text_columns` are read as strings, even `NA` and `1`."""
     import pandas as pd
 
-    lines = _read_lines(path, escapes)
+    lines = _read_lines(path, escape_formulas)
     names = lines[0].split("\t")
     try:
         return pd.read_csv(
@@ -81,27 +84,29 @@ def read_table(
 
 def read_columns(path: StrPath, *names: str) -> list[list[str]]:
     """Return the named columns of a table as lists of raw strings."""
-    header, *rows = (line.split("\t") for line in _read_lines(path, escapes=False))
+    header, *rows = (line.split("\t") for line in _read_lines(path, escape_formulas=False))
     if absent_columns := [name for name in names if name not in header]:
         raise damaged_file_error(path, f"it has no column {absent_columns[0]}")
     return [[row[index] for row in rows] for index in map(header.index, names)]
 
 
-def read_word_table(path: StrPath, words: Sequence[str], escapes: bool = True) -> pd.DataFrame:
+def read_word_table(
+    path: StrPath, words: Sequence[str], escape_formulas: bool = True
+) -> pd.DataFrame:
     """Read a table, and check that its `word` column equals `words`."""
-    table = read_table(path, escapes=escapes)
+    table = read_table(path, escape_formulas=escape_formulas)
     if table["word"].tolist() != list(words):
         raise CountbridgeError(f"{path}: does not match vocab.tsv; delete it and run again")
     return table
 
 
-def _read_lines(path: StrPath, escapes: bool) -> list[str]:
+def _read_lines(path: StrPath, escape_formulas: bool) -> list[str]:
     """Return the lines of a table, including the header, after checking that none is truncated."""
     try:
         text = Path(path).read_bytes().decode("utf-8")
     except ValueError as error:
         raise damaged_file_error(path, str(error)) from None
-    if escapes and _ESCAPE.search(text) and not predates_formula_escaping(Path(path)):
+    if escape_formulas and _ESCAPE.search(text) and not predates_formula_escaping(Path(path)):
         text = _ESCAPE.sub("", text)
     *lines, unterminated_line = text.split("\n")
     if unterminated_line or len({line.count("\t") for line in lines}) != 1:
@@ -109,14 +114,16 @@ def _read_lines(path: StrPath, escapes: bool) -> list[str]:
     return lines
 
 
-def _format_rows(rows: Iterable[Iterable[object]], escapes: bool) -> str:
-    return "".join("\t".join(_format_cell(value, escapes) for value in row) + "\n" for row in rows)
+def _format_rows(rows: Iterable[Iterable[object]], escape_formulas: bool) -> str:
+    return "".join(
+        "\t".join(_format_cell(value, escape_formulas) for value in row) + "\n" for row in rows
+    )
 
 
-def _format_cell(value: object, escapes: bool) -> str:
+def _format_cell(value: object, escape_formulas: bool) -> str:
     if isinstance(value, str):
         text = value.translate(_WHITESPACE_ESCAPES)
-        return f"'{text}" if escapes and _NEEDS_ESCAPE.match(text) else text
+        return f"'{text}" if escape_formulas and _NEEDS_ESCAPE.match(text) else text
     if value is None or value != value:  # only NaN differs from itself
         return MISSING
     return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -33,7 +33,7 @@ from countbridge._solvers.products import (
     column_tiles,
     prepare_for_multiply,
 )
-from countbridge._solvers.tuning import Problem, search_by_factors
+from countbridge._solvers.tuning import Problem, geometric_search
 
 DEFAULT_TOLERANCE = 1e-4
 MAX_ITERATIONS = 200
@@ -222,4 +222,4 @@ def best_l2(
 
     typical_l2 = (np.mean(row_norms(source)[split.train] ** 2) or 1) / len(split.train)
     start = 10.0 ** round(math.log10(typical_l2))
-    return search_by_factors(validation_error, start, (1 / _HALF_DECADE, _HALF_DECADE))
+    return geometric_search(validation_error, start, (1 / _HALF_DECADE, _HALF_DECADE))

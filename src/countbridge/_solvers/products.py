@@ -36,7 +36,7 @@ from countbridge._solvers.tall import map_row_blocks
 
 # Panels are sized so that a row has about this many entries in each, unless more panels are needed
 # to occupy the threads. With fewer entries, per-row overhead dominates.
-_MIN_PANEL_ROW_ENTRIES = 64
+_TARGET_PANEL_ROW_ENTRIES = 64
 _ENTRIES_PER_TASK = 1 << 21
 # Panel boundaries are chosen from an evenly spaced sample of the rows.
 _MIN_SAMPLE_STRIDE, _TARGET_SAMPLE_ROWS = 16, 2000
@@ -69,7 +69,7 @@ class Panels:
         self._transposed = False
         offsets = np.append(0, np.cumsum(np.diff(matrix.indptr)[rows]))
         cumulative_entries = np.cumsum(_sample_column_counts(matrix, rows))
-        n_panels = max(offsets[-1] // (_MIN_PANEL_ROW_ENTRIES * len(rows) + 1) + 1, threads)
+        n_panels = max(offsets[-1] // (_TARGET_PANEL_ROW_ENTRIES * len(rows) + 1) + 1, threads)
         edges = np.searchsorted(
             cumulative_entries, np.linspace(0, cumulative_entries[-1], n_panels, False)
         )

@@ -28,7 +28,7 @@ from countbridge._native.threads import map_in_threads
 from countbridge._solvers.adagrad import State, adagrad_pass, allocate_scratch, initial_state
 from countbridge._solvers.linear_map import LinearMap
 from countbridge._solvers.spec import Grid
-from countbridge._solvers.tuning import Problem, search_by_factors
+from countbridge._solvers.tuning import Problem, geometric_search
 
 # Tuning never stops a run before this many passes, because an early rise in the error may be noise.
 _MIN_PASSES = 8
@@ -254,7 +254,7 @@ class Tuner:
         factors = [
             factor for factor, end in ((10.0, max(grid)), (0.1, min(grid))) if best_in_grid == end
         ]
-        best_l2 = search_by_factors(
+        best_l2 = geometric_search(
             lambda l2: _best_trial(self._run(l2)).rmse, best_in_grid, factors
         )
         trials = [trial for l2, run in self._runs.items() if l2 not in grid for trial in run]

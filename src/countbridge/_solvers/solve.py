@@ -16,7 +16,7 @@ from countbridge._native.threads import one_blas_thread, thread_count
 from countbridge._options import check_keywords
 from countbridge._solvers.exact import DEFAULT_TOLERANCE, MAX_FINAL_ITERATIONS, ExactSolver
 from countbridge._solvers.sgd import SGDSolver
-from countbridge._solvers.tuning import search_by_factors
+from countbridge._solvers.tuning import geometric_search
 
 _MAX_ABS_VALUE = 1e15  # its square, summed many times, must fit in float32
 _DEFAULT_PASSES = 16
@@ -162,7 +162,7 @@ def _tune_adagrad_l2(
         )
         return cv.error(solver.train_until(passes).weights for solver in solvers)
 
-    return search_by_factors(error, _INITIAL_ADAGRAD_L2, (10, 0.1))
+    return geometric_search(error, _INITIAL_ADAGRAD_L2, (10, 0.1))
 
 
 def _tune_exact_l2(source: Any, targets: NDArray[Any], seed: int, threads: int) -> float:
@@ -191,8 +191,8 @@ def _tune_exact_l2(source: Any, targets: NDArray[Any], seed: int, threads: int) 
         # direct solver can try many penalties cheaply, so scan a wide range for a starting point.
         if solvers[0].is_direct:
             start = min(mean_eigenvalue * _POWERS_OF_TEN, key=error)
-        best = search_by_factors(error, start, (0.1, 10))
-        return search_by_factors(error, best, (10**-0.5, 10**0.5)) / len(targets)
+        best = geometric_search(error, start, (0.1, 10))
+        return geometric_search(error, best, (10**-0.5, 10**0.5)) / len(targets)
 
 
 def _check_matrix(name: str, value: Any) -> Any:

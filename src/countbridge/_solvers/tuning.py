@@ -104,7 +104,7 @@ class PenaltySearch(Generic[_Fit]):
         return accepted_l2
 
 
-def search_by_factors(
+def geometric_search(
     loss: Callable[[float], float], start: float, step_ratios: Iterable[float]
 ) -> float:
     """Search for the penalty that minimises `loss`, in geometric steps from `start`.

@@ -85,7 +85,7 @@ class Overlap:
     matching: Matching
 
     @property
-    def leading_forms(self) -> list[str]:
+    def forms_in_first_rows(self) -> list[str]:
         """The forms in the space's first rows, whether or not they occur in the corpus."""
         return list(islice(self.row_by_form, _MAX_LEADING_FORMS))
 

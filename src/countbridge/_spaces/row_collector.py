@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.paths import StrPath
-from countbridge._options import by_interface
+from countbridge._options import text_for_interface
 from countbridge._spaces.space import Space
 
 MAX_WORD_BYTES = 10_000
@@ -54,7 +54,7 @@ class Tally:
 
 def encoding_advice() -> str:
     """Return advice on how to read a vector file that is not in UTF-8."""
-    return by_interface(
+    return text_for_interface(
         python="pass the file's `encoding`, such as 'latin-1', to `cb.read_vectors`",
         cli="set the file's encoding, such as latin-1, with --vectors-encoding",
         config="convert the file to UTF-8",
@@ -201,7 +201,7 @@ class RowCollector:
             )
             return
         if not self._skip_bad_rows:
-            fix += by_interface(
+            fix += text_for_interface(
                 python=", or skip such rows with `cb.read_vectors(path, skip_bad_rows=True)`",
                 cli=", or skip such rows with --skip-bad-rows",
                 config=", or remove such rows",

@@ -18,7 +18,7 @@ from countbridge._io.cells import MISSING, is_majority, is_number
 from countbridge._io.compression import read_blocks
 from countbridge._io.decoding import TextDecoder
 from countbridge._io.spreadsheets import Cells, Line, Sheet, open_sheet
-from countbridge._options import by_interface
+from countbridge._options import text_for_interface
 from countbridge._spaces.row_collector import (
     MAX_WIDTH,
     RowCollector,
@@ -192,7 +192,7 @@ def is_bare_matrix(first_block: bytes, lines: list[bytes], has_word_list: bool) 
 def read_bare_matrix(file: Path, blocks: Iterable[bytes], spec: VectorSpec) -> Space:
     """Read a matrix of numbers, and label its rows with `spec.words`."""
     if spec.words is None:
-        fix = by_interface(
+        fix = text_for_interface(
             python="pass them to `cb.read_vectors` as `words`, in row order",
             cli="pass them with --vectors-words FILE, one per line and in row order",
             config="save the vectors with a word at the start of each row",

@@ -116,7 +116,7 @@ LEVY_LATEX = (
 # The `beyond` study compares the linear map with other ways to predict a target.
 BEYOND_METHODS = ("linear", "nonlinear", "local", "shared")
 # In the column `method`: the predictor is a second copy of the target, trained with another seed.
-REPLICATE = "twin"
+RETRAINED_TARGET = "twin"
 # In the column `source`: the source with the lowest validation error.
 BEST_SOURCE = "best"
 # In the column `factor`: all the factors that may explain a word's error, taken together.

@@ -59,7 +59,9 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
         problem = "contains parse trees; extract their words first"
     elif has_uniform_lines and _looks_like_vectors(preview):
         problem = VECTOR_FILE_MESSAGE
-    elif has_uniform_lines and (vertical.has_pos_column(lines) or vertical.has_word_columns(lines)):
+    elif has_uniform_lines and (
+        vertical.has_pos_column(lines) or vertical.looks_like_tagger_output(lines)
+    ):
         problem = (
             f"has a word and its tags on each line, as in {sample.strip()[:30]!r}; read the words "
             f"with {text_option('format', 'vertical')}"
@@ -84,7 +86,7 @@ def reject_vertical_text(name: str, preview: str) -> None:
     """
     lines = preview[:_SAMPLE_CHARACTERS].split("\n")
     has_spaces = any(" " in line for line in lines if "\t" in line or "," in line)
-    has_tags = vertical.has_pos_column(lines) or vertical.has_word_columns(lines)
+    has_tags = vertical.has_pos_column(lines) or vertical.looks_like_tagger_output(lines)
     if (has_tags and not has_spaces) or vertical.is_vertical(lines) or vertical.is_conllu(lines):
         format = "conllu" if vertical.is_conllu(lines) else "vertical"
         raise CountbridgeError(

@@ -15,7 +15,7 @@ from countbridge._io.progress import progress
 from countbridge._text.characters import ASCII_SPACES
 from countbridge._text.covariates import Covariates
 from countbridge._text.files import corpus_files
-from countbridge._text.formats import Document, OpenFile, open_file, open_records
+from countbridge._text.formats import Document, DocumentStream, open_file, open_records
 from countbridge._text.spec import TextSpec
 from countbridge._text.wrapping import (
     LINE_END_HYPHENS,
@@ -120,7 +120,7 @@ def member_names(paths: Sequence[Path]) -> list[str]:
 
 def _open_files(
     paths: list[Path], spec: TextSpec, covariates: Covariates | None
-) -> Iterator[tuple[str, OpenFile]]:
+) -> Iterator[tuple[str, DocumentStream]]:
     with progress("reading", sum(path.stat().st_size for path in paths) or None, "B") as advance:
         members = (iter_members(path, EXPANSION_ALLOWANCE, advance) for path in paths)
         for member in chain.from_iterable(members):
@@ -128,7 +128,7 @@ def _open_files(
 
 
 def _text_blocks(
-    open_files: Iterable[tuple[str, OpenFile]], spec: TextSpec, files: list[str]
+    open_files: Iterable[tuple[str, DocumentStream]], spec: TextSpec, files: list[str]
 ) -> Iterator[TextBlock]:
     """Yield the blocks of each open file, and append the file's name to `files`."""
     for name, (documents, needs_line_joining) in open_files:

@@ -52,14 +52,16 @@ _BINARY_VECTORS = re.compile(rb"\x93NUMPY|\d++ \d++\n\S++ .{0,999}[\0-\x08\x0e-\
 JSON_START = re.compile(r'\s*+(\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
 
 
-class OpenFile(NamedTuple):
+class DocumentStream(NamedTuple):
     """A file's documents, and whether their lines still need to be joined into paragraphs."""
 
     documents: Iterable[Document]
     needs_line_joining: bool = False
 
 
-def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = None) -> OpenFile:
+def open_file(
+    member: Member, spec: TextSpec, covariates: Covariates | None = None
+) -> DocumentStream:
     """Open a file as a stream of documents.
 
     Each record is a document, and a file without records is a single document. With `covariates`,
@@ -104,17 +106,19 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
         else:
             needs_line_joining = is_prose and is_hard_wrapped(preview)
     if not covariates:
-        return OpenFile([(1, pieces)], needs_line_joining)
+        return DocumentStream([(1, pieces)], needs_line_joining)
     covariates.require_columns(name, header=())
     if is_one_document:
         whole_text = "".join(pieces)
         is_kept = covariates.add_document(name, 1, {}, whole_text)
-        return OpenFile([(1, whole_text)] if is_kept else [], needs_line_joining)
+        return DocumentStream([(1, whole_text)] if is_kept else [], needs_line_joining)
     documents = _split_into_documents(name, pieces, needs_line_joining, covariates)
-    return OpenFile(documents, needs_line_joining)
+    return DocumentStream(documents, needs_line_joining)
 
 
-def open_records(name: str, data: Any, spec: TextSpec, covariates: Covariates | None) -> OpenFile:
+def open_records(
+    name: str, data: Any, spec: TextSpec, covariates: Covariates | None
+) -> DocumentStream:
     """Open a data frame, or an iterable of dictionaries or named tuples, as documents."""
     spec = replace(spec, field="text") if spec.field is None else spec
     if is_frame(data):
@@ -158,7 +162,7 @@ def _as_record(name: str, number: int, item: Any) -> Mapping[Any, Any]:
     return record
 
 
-def _open_texts(name: str, texts: Iterator[Line], spec: TextSpec) -> OpenFile:
+def _open_texts(name: str, texts: Iterator[Line], spec: TextSpec) -> DocumentStream:
     """Open each record's text as a document. Raise an error if the first texts are POS-tagged.
 
     By default, a single line break inside a text counts as a space.
@@ -172,7 +176,7 @@ def _open_texts(name: str, texts: Iterator[Line], spec: TextSpec) -> OpenFile:
         n_characters += len(document[1]) + len(PARAGRAPH_BREAK)
     preview = PARAGRAPH_BREAK.join(text[:_PREVIEW_CHARACTERS] for _, text in first_documents)
     content_checks.reject_tagged_words(name, preview, spec)
-    return OpenFile(chain(first_documents, texts))
+    return DocumentStream(chain(first_documents, texts))
 
 
 def _clean_texts(texts: Iterable[Line], spec: TextSpec, joins_lines: bool) -> Iterator[Line]:

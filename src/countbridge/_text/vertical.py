@@ -80,7 +80,7 @@ def has_pos_column(lines: list[str]) -> bool:
     return sum(is_pos_column) >= min_pos_columns and _fraction_true(map(str.isupper, words)) <= 0.5
 
 
-def has_word_columns(lines: list[str]) -> bool:
+def looks_like_tagger_output(lines: list[str]) -> bool:
     """Return whether the lines have two to four tab-separated columns, like a tagger's output."""
     rows = _content_rows(lines)
     is_tabbed = all("\t" in row and " " not in row for row in rows[:-1] or rows)

@@ -40,7 +40,7 @@ from countbridge._native.lanes import (
 from countbridge._native.matrices import row_spans
 from countbridge._native.threads import run_in_threads
 from countbridge._training.model import TrainedModel
-from countbridge._training.spec import GLOVE_DEFAULTS, GloveTuning, TrainSpec
+from countbridge._training.spec import GLOVE_DEFAULTS, GloveHyperparameters, TrainSpec
 
 _ENTRIES_PER_TASK = 1 << 18
 _PREFETCH_ROWS = 2  # how many words ahead to prefetch
@@ -68,11 +68,11 @@ class GloveTrainer:
         scale: int,
         dim: int,
         seed: int,
-        tuning: GloveTuning,
+        hyperparameters: GloveHyperparameters,
         threads: int = 1,
     ) -> None:
         n_words = counts.shape[0]
-        self._dim, self._learning_rate = dim, tuning.step
+        self._dim, self._learning_rate = dim, hyperparameters.learning_rate
         self._width = -(-dim // LANES) * LANES  # `dim`, rounded up to whole SIMD registers
         self._rng = np.random.default_rng(seed)
         self._has_pairs = np.diff(counts.indptr) > 0
@@ -85,7 +85,7 @@ class GloveTrainer:
         self._block_starts = np.concatenate([[0], np.cumsum(np.bincount(block_of_word))])
         self._slots = self._block_starts[block_of_word] + np.arange(n_words) // self._n_blocks
         self._bucket_starts, self._context_slots, self._log_counts, self._weights = _sort_pairs(
-            counts, scale, tuning, self._slots, self._n_blocks, threads
+            counts, scale, hyperparameters, self._slots, self._n_blocks, threads
         )
         self._words, self._contexts = self._new_records(n_words), self._new_records(n_words)
 
@@ -164,7 +164,7 @@ def _adagrad_bias_step(records: Floats, position: int, gradient: np.float32) -> 
 def train_tile(
     words: Floats,
     contexts: Floats,
-    simd_width: Width,
+    row_registers: Width,
     word_slots: Indices,
     starts: Indices,
     context_slots: NDArray[np.int32],
@@ -177,7 +177,7 @@ def train_tile(
     `context_slots`, `log_counts` and `weights` have one element per pair. The pairs of the word in
     slot s run from `starts[s]` to `starts[s + 1]`.
     """
-    width = len(simd_width) * LANES
+    width = len(row_registers) * LANES
     record_size = 2 * width + LANES
     loss = 0.0
     for i, slot in enumerate(word_slots):
@@ -225,7 +225,7 @@ def train_tile(
 def _sort_pairs(
     counts: sparse.csr_array,
     scale: int,
-    tuning: GloveTuning,
+    hyperparameters: GloveHyperparameters,
     slots: Indices,
     n_blocks: int,
     threads: int,
@@ -240,7 +240,7 @@ def _sort_pairs(
     context_slots = np.empty(counts.nnz, np.int32)
     outputs = context_slots, np.empty(counts.nnz, np.float32), np.empty(counts.nnz, np.float32)
     matrix = counts.indptr, counts.indices, counts.data
-    weighting = float(scale), tuning.cutoff, tuning.alpha
+    weighting = float(scale), hyperparameters.cutoff, hyperparameters.alpha
 
     def scan_rows(write: bool, words: slice) -> None:
         _bucket_pairs(matrix, words.start, words.stop, weighting, slots, cursors, outputs, write)

@@ -19,7 +19,9 @@ from countbridge._training.spec import GLOVE_DEFAULTS, TrainSpec
 _TRAINING_SCRIPT = Path(__file__).with_name("glove_python_step.py")
 
 
-def write_problem(path: StrPath, counts: sparse.csr_array, scale: int, spec: TrainSpec) -> None:
+def write_training_input(
+    path: StrPath, counts: sparse.csr_array, scale: int, spec: TrainSpec
+) -> None:
     """Write the input file for glove_python_step.py.
 
     glove-python has no separate context vectors, so it needs only the strict upper triangle of the
@@ -41,13 +43,13 @@ def write_problem(path: StrPath, counts: sparse.csr_array, scale: int, spec: Tra
             dim=spec.dim,
             epochs=spec.epochs,
             seed=spec.seed % 2**32,
-            step=GLOVE_DEFAULTS.step,
+            step=GLOVE_DEFAULTS.learning_rate,
             cutoff=GLOVE_DEFAULTS.cutoff,
             alpha=GLOVE_DEFAULTS.alpha,
         )
 
 
-def read_solution(path: StrPath, n_words: int, dim: int) -> TrainedModel:
+def read_trained_vectors(path: StrPath, n_words: int, dim: int) -> TrainedModel:
     """Read the vectors written by glove_python_step.py, and check their shape."""
     try:
         with open(path, "rb") as file:
@@ -65,7 +67,7 @@ def run_glove_python(
     """Train GloVe in the interpreter `python`. `counts` holds the true counts times `scale`."""
     with tempfile.TemporaryDirectory(prefix="countbridge-") as folder:
         input_path, vectors_path = Path(folder, "problem.npz"), Path(folder, "vectors.npz")
-        write_problem(input_path, counts, scale, spec)
+        write_training_input(input_path, counts, scale, spec)
         workers = 1 if spec.reproducible else threads
         process = subprocess.run(
             [python, "-I", _TRAINING_SCRIPT, input_path, vectors_path, str(workers)],
@@ -79,7 +81,7 @@ def run_glove_python(
             raise CountbridgeError(
                 f"glove-python failed ({cause}); try {option('backend', 'native')}"
             )
-        return read_solution(vectors_path, counts.shape[0], spec.dim)
+        return read_trained_vectors(vectors_path, counts.shape[0], spec.dim)
 
 
 def check_glove_python(python: str) -> None:

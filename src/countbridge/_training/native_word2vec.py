@@ -17,7 +17,7 @@ from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.progress import track
 from countbridge._native.lanes import LANES, aligned_zeros
 from countbridge._native.threads import batch_slices, run_in_threads
-from countbridge._options import by_interface, option
+from countbridge._options import option, text_for_interface
 from countbridge._text.tokens import Tokens
 from countbridge._text.vocabulary import Vocabulary
 from countbridge._training.model import TrainedModel, no_pairs_error
@@ -69,7 +69,7 @@ def train(
         trainer.run_epoch(epoch)
         if not trainer.shared.max() < _DIVERGENCE_THRESHOLD:
             window_or_neg = f"{option('window')} or {option('neg')}"
-            settings_to_lower = by_interface(
+            settings_to_lower = text_for_interface(
                 python=window_or_neg,
                 cli=window_or_neg,
                 config="the learning rate, the window size or the number of negative samples",

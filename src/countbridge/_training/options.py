@@ -16,10 +16,10 @@ from countbridge._training.spec import (
     TrainSpec,
     Word2vecBackend,
     WordPlusContext,
+    bollegala_spec,
     check_applies,
     default_postprocessing,
     distance_weight,
-    paper_spec,
 )
 
 _INTEGER_RANGES = {
@@ -78,7 +78,7 @@ class TrainOptions:
     @property
     def spec(self) -> TrainSpec:
         """The settings used to replicate Bollegala et al. (2017), overridden by these options."""
-        spec = paper_spec(
+        spec = bollegala_spec(
             self.model,
             self.dimensions,
             self.window,

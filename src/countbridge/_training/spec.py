@@ -101,7 +101,7 @@ def default_glove_backend() -> GloveBackend:
     return "glove-python" if is_x86_linux else "native"
 
 
-def paper_spec(
+def bollegala_spec(
     model: Model,
     dim: int,
     window: int = 5,
@@ -146,18 +146,19 @@ def paper_spec(
 
 
 @dataclass(frozen=True)
-class GloveTuning:
+class GloveHyperparameters:
     """GloVe's hyperparameters.
 
     In the loss, a word pair with co-occurrence count x has the weight min(1, x / cutoff) ** alpha.
     """
 
     cutoff: float  # x_max in the GloVe paper
-    step: float  # initial learning rate
+    learning_rate: float
     alpha: float = 0.75
 
 
-GLOVE_DEFAULTS = GloveTuning(cutoff=10.0, step=0.05)  # as in Stanford's demo script
+# The values in Stanford's demo script.
+GLOVE_DEFAULTS = GloveHyperparameters(cutoff=10.0, learning_rate=0.05)
 
 
 def applies(name: str, method: str) -> bool:

@@ -21,7 +21,7 @@ from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import atomic_folder
 from countbridge._text.files import builtin_corpus_name
 from countbridge._workflow.console import print_lines
-from countbridge._workflow.inputs import Inputs, available_benchmarks
+from countbridge._workflow.inputs import Inputs, benchmark_checksums
 from countbridge._workflow.settings import (
     SETTINGS_FILE,
     InputChecksums,
@@ -100,7 +100,7 @@ def record_success(results: Path, sweep: Sweep) -> None:
     if settings := read_settings(results):
         # Update the benchmarks' checksums, because the run may have downloaded more benchmarks.
         write_settings(
-            results, replace(settings, benchmarks=_benchmark_checksums(sweep), finished=True)
+            results, replace(settings, benchmarks=_sorted_benchmark_checksums(sweep), finished=True)
         )
 
 
@@ -115,16 +115,16 @@ def _current_settings(sweep: Sweep, inputs: Inputs, checksums: InputChecksums) -
         redacted_config_values(sweep.config),
         checksums.records(corpus_files),
         checksums.records(other_files),
-        _benchmark_checksums(sweep),
+        _sorted_benchmark_checksums(sweep),
         {name: stage.version for name, stage in STAGES.items()},
     )
 
 
-def _benchmark_checksums(sweep: Sweep) -> list[int]:
+def _sorted_benchmark_checksums(sweep: Sweep) -> list[int]:
     """Return the sorted checksums of the benchmarks that are available on disk."""
     configs = {config.benchmarks: config for config in sweep.configs}.values()
     checksums = (
-        checksum for config in configs for checksum in available_benchmarks(config).values()
+        checksum for config in configs for checksum in benchmark_checksums(config).values()
     )
     return sorted(set(filter(None, checksums)))
 

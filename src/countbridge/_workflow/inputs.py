@@ -65,7 +65,7 @@ def find_inputs(sweep: Sweep, results: Path) -> Inputs:
     return Inputs(corpora, {entry: _vector_files(entry) for entry in imported_targets})
 
 
-def available_benchmarks(config: Config) -> dict[str, int | None]:
+def benchmark_checksums(config: Config) -> dict[str, int | None]:
     """Map the name of each available benchmark to its checksum.
 
     The checksum is None for a benchmark that ships with gensim. If `require_benchmarks` is set,

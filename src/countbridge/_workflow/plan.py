@@ -53,8 +53,8 @@ class Plan:
     @property
     def levy_targets(self) -> list[str]:
         """The names of the Levy study's targets, which are predicted from its PPMI matrices."""
-        names = [*self.config.target_names, "svd", *self.levy.map_targets]
-        return list(dict.fromkeys(names)) if self.levy.map_sources else []
+        names = [*self.config.target_names, "svd", *self.levy.cross_study_targets]
+        return list(dict.fromkeys(names)) if self.levy.cross_study_sources else []
 
     @cached_property
     def source_context(self) -> ContextSpec:

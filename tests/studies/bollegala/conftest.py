@@ -85,7 +85,7 @@ def write_synthetic_results(root, sources, targets, vocab_size=7500, english=Tru
         )
         files[f"pairs/{source}/{target}/tuning"] = _synthetic_tuning(source)
     for name, table in files.items():
-        write_table(root / f"{name}.tsv", table, escapes=name not in ("vocab", "split"))
+        write_table(root / f"{name}.tsv", table, escape_formulas=name not in ("vocab", "split"))
     (root / "provenance.json").write_text(json.dumps({"commit": "abc", "config": {"seed": 0}}))
 
     inputs = {name: root / f"{name}.tsv" for name in ("vocab", "split")}

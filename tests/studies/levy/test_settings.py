@@ -65,7 +65,7 @@ def test_artefacts_are_shared_within_and_between_studies():
     assert (svd.context.name, svd.weight.name) == folders["ppmi-baseline"]
     assert len(levy.settings_by_model["svd-baseline"]) == 7
     source = plan.source_context.name, plan.config.counts.weight("ppmi").name
-    assert source in map(folders.get, levy.map_sources)
+    assert source in map(folders.get, levy.cross_study_sources)
     assert plan.levy_targets[:4] == ["sgns", "cbow", "glove", "svd"]
 
 
@@ -78,7 +78,7 @@ def test_extra_ppmi_setting_is_scored_and_mapped():
     _, levy = make_plans(extra=[{"method": "PPMI", "win": "3", "del": "none"}])
     setting = Setting("ppmi", win=3, del_="none")
     assert setting in levy.settings
-    assert levy.map_sources["ppmi-win_3-del_none"] == setting
+    assert levy.cross_study_sources["ppmi-win_3-del_none"] == setting
 
 
 @pytest.mark.parametrize(

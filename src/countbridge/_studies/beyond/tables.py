@@ -39,7 +39,7 @@ from countbridge._studies.beyond.local import add_frequency_correction, add_neig
 from countbridge._studies.beyond.nonlinear import add_network_correction
 from countbridge._studies.bollegala.pair import WordSplit
 from countbridge._studies.claims import evaluation_split
-from countbridge._studies.outputs import ALL_FACTORS, BEST_SOURCE, BEYOND_METHODS, REPLICATE
+from countbridge._studies.outputs import ALL_FACTORS, BEST_SOURCE, BEYOND_METHODS, RETRAINED_TARGET
 
 WORD_RESULT_COLUMNS = [
     "target",
@@ -137,7 +137,7 @@ def score_tables(outcomes: pd.DataFrame) -> dict[str, pd.DataFrame]:
             "mrr": means["mrr"],
         }
     ).reset_index()
-    is_replicate = scores["method"] == REPLICATE
+    is_replicate = scores["method"] == RETRAINED_TARGET
     return {
         "beyond": scores[~is_replicate],
         "beyond_ceiling": scores[is_replicate].drop(columns=["source", "method"]),
@@ -159,7 +159,7 @@ def paired_table(outcomes: pd.DataFrame, seed: int) -> pd.DataFrame:
     """
 
     def rows() -> Iterator[tuple[object, ...]]:
-        map_outcomes = outcomes[outcomes["method"] != REPLICATE]
+        map_outcomes = outcomes[outcomes["method"] != RETRAINED_TARGET]
         for target, group in map_outcomes.groupby("target", sort=False):
             is_unseen = group["split"] == evaluation_split(group["split"])
             unseen_by_map = dict(list(group[is_unseen].groupby(_MAP_KEYS)))
@@ -205,7 +205,7 @@ def word_table(outcomes: pd.DataFrame, vocabulary: pd.DataFrame) -> pd.DataFrame
         best_outcomes = group[
             (group["method"] == "linear") & (group["source"] == best_source(group, "linear"))
         ]
-        instability = group[group["method"] == REPLICATE].set_index("word")["error"]
+        instability = group[group["method"] == RETRAINED_TARGET].set_index("word")["error"]
         unseen_rows = best_outcomes[best_outcomes["split"] != "validation"]
         tables.append(
             unseen_rows.assign(instability=unseen_rows["word"].map(instability).astype(float))

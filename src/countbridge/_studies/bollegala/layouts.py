@@ -141,7 +141,7 @@ def baseline_table(study: StudyTables) -> Table:
         )
         rows.append((format_name(target), format_name(source), *cells, *baseline_cells))
     return Table(
-        f"R² and RMSE per dimension on the {study.evaluation_set}, for each method.",
+        f"R² and RMSE per dimension on the {study.evaluation_set_name}, for each method.",
         (*_PAIR_HEADERS, *("R²", "RMSE") * 3, "mean", "zero"),
         rows,
         n_text_columns=2,
@@ -152,7 +152,10 @@ def baseline_table(study: StudyTables) -> Table:
 
 def outlier_table(study: StudyTables) -> Table:
     """Format each pair's worst-predicted word in the test set and in the extended test set."""
-    outliers_by_set = {"test set": study.outliers, study.evaluation_set: study.further_outliers}
+    outliers_by_set = {
+        "test set": study.outliers,
+        study.evaluation_set_name: study.further_outliers,
+    }
     rows = [
         (
             *(
@@ -372,7 +375,7 @@ def pos_effect_size_table(study: StudyTables) -> Table:
             )
         )
     return Table(
-        f"RMSE per dimension on the {study.evaluation_set}, by part of speech.",
+        f"RMSE per dimension on the {study.evaluation_set_name}, by part of speech.",
         (*_PAIR_HEADERS, *(f"{pos}s" for pos in paper.PARTS_OF_SPEECH), "η²"),
         rows,
         n_text_columns=2,

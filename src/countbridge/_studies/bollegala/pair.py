@@ -142,7 +142,7 @@ def write_split(path: StrPath, words: Sequence[str], split: WordSplit) -> None:
     """Write split.tsv, with each word's split label and whether it occurs in a benchmark."""
     in_benchmark = np.isin(np.arange(len(words)), split.benchmark)
     rows = zip(words, split.labels(), in_benchmark, strict=True)
-    write_rows(path, ["word", "split", "in_benchmark"], rows, escapes=False)
+    write_rows(path, ["word", "split", "in_benchmark"], rows, escape_formulas=False)
 
 
 def read_split(path: StrPath, vocab_size: int) -> WordSplit:

@@ -144,7 +144,10 @@ def describe_best_sources(study: StudyTables, method: str) -> str | None:
 
 def influential_word_notes(study: StudyTables) -> Iterator[str]:
     """Yield a warning for each test set in which a single word dominates a map's error."""
-    outliers_by_set = {"test set": study.outliers, study.evaluation_set: study.further_outliers}
+    outliers_by_set = {
+        "test set": study.outliers,
+        study.evaluation_set_name: study.further_outliers,
+    }
     for set_name, outliers in outliers_by_set.items():
         if len(influential := outliers[outliers["share"] > _INFLUENTIAL_FRACTION]):
             pairs = format_list(

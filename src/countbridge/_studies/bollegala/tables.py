@@ -94,7 +94,7 @@ class StudyTables:
         return self.corpus.iloc[0]
 
     @property
-    def evaluation_set(self) -> str:
+    def evaluation_set_name(self) -> str:
         """The display name of the word set on which the `further_` tables were computed."""
         return "extended test set" if self.corpus_stats["further"] else "test set"
 

@@ -41,9 +41,11 @@ class LevyPlan:
     settings_by_model: Mapping[str, tuple[Setting, ...]]  # settings that share each model
     matrices: Mapping[str, tuple[ContextSpec, WeightSpec]]  # PPMI models
     train_specs: Mapping[str, TrainSpec]  # SVD, SGNS and GloVe models
-    map_sources: Mapping[str, Setting]  # PPMI sources for the cross-study; empty if it is disabled
+    cross_study_sources: Mapping[
+        str, Setting
+    ]  # PPMI sources for the cross-study; empty if it is disabled
     # Extra targets for the cross-study: one SGNS model for each number of negative samples.
-    map_targets: tuple[str, ...]
+    cross_study_targets: tuple[str, ...]
 
 
 def plan_levy(config: LevyConfig, dimensions: int, seed: int) -> LevyPlan:
