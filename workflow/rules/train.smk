@@ -62,7 +62,9 @@ rule train_svd:
         "../../envs/compute.yaml"
     threads: min(CONFIG.threads, 8)
     resources:
-        mem_mb=resource_from_config(lambda config: memory(1000, per_input_mb=1.5 + config.dimensions / 100)),
+        mem_mb=resource_from_config(
+            lambda config: memory(1000, per_input_mb=1.5 + config.dimensions / 100)
+        ),
         runtime=training_runtime(get_train_spec),
     params:
         spec=train_spec_param,
@@ -94,7 +96,9 @@ rule train_glove:
         "../../envs/compute.yaml"
     threads: training_threads
     resources:
-        mem_mb=resource_from_config(lambda config: memory(1000, per_input_mb=2.5 + config.dimensions / 200)),
+        mem_mb=resource_from_config(
+            lambda config: memory(1000, per_input_mb=2.5 + config.dimensions / 200)
+        ),
         runtime=training_runtime(get_train_spec),
     params:
         spec=train_spec_param,
@@ -142,7 +146,9 @@ rule glove_python:
         "../../envs/glove.yaml"
     threads: training_threads
     resources:
-        mem_mb=resource_from_config(lambda config: memory(600, per_input_mb=2 + config.dimensions / 200)),
+        mem_mb=resource_from_config(
+            lambda config: memory(600, per_input_mb=2 + config.dimensions / 200)
+        ),
         runtime=training_runtime(get_train_spec),
     params:
         version=training_version,

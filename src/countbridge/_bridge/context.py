@@ -47,8 +47,8 @@ _BATCH_ENTRIES = 1 << 20
 class ContextModel:
     """Fits the context model, and tunes its hyperparameters on the validation words.
 
-    The constructor fits C on the training split only, and stores it as `train_split_weights`. `refit`
-    then fits C on all words. It frees the training data, so it can be called only once.
+    The constructor fits C on the training split only, and stores it as `train_split_weights`.
+    `refit` then fits C on all words. It frees the training data, so it can be called only once.
     """
 
     def __init__(self, data: TrainingData) -> None:

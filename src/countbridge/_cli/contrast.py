@@ -68,7 +68,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="the column of independent units (clusters), such as the speaker, or `line` if every "
         "line is independent (default: a column whose values each belong to one group, as each "
-        "speaker belongs to one party; if there is none, each document or block of lines is a unit)",
+        "speaker belongs to one party; if there is none, each document or block of lines is a "
+        "unit)",
     )
     add("--control", **takes_columns, help="columns to control for, such as the year")
     add(

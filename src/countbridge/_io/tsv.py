@@ -1,8 +1,8 @@
 """Reading and writing of tidy, unquoted TSV tables.
 
 To prevent CSV injection, text that a spreadsheet would evaluate as a formula is prefixed with an
-apostrophe, which is removed on reading. `escape_formulas=False` turns this off, for tables that other code
-parses directly. Tabs and line breaks in a cell are escaped regardless.
+apostrophe, which is removed on reading. `escape_formulas=False` turns this off, for tables that
+other code parses directly. Tabs and line breaks in a cell are escaped regardless.
 """
 
 from __future__ import annotations

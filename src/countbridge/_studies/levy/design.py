@@ -41,9 +41,7 @@ class LevyPlan:
     settings_by_model: Mapping[str, tuple[Setting, ...]]  # settings that share each model
     matrices: Mapping[str, tuple[ContextSpec, WeightSpec]]  # PPMI models
     train_specs: Mapping[str, TrainSpec]  # SVD, SGNS and GloVe models
-    cross_study_sources: Mapping[
-        str, Setting
-    ]  # PPMI sources for the cross-study; empty if it is disabled
+    cross_study_sources: Mapping[str, Setting]  # PPMI matrices; empty without a cross-study
     # Extra targets for the cross-study: one SGNS model for each number of negative samples.
     cross_study_targets: tuple[str, ...]
 
