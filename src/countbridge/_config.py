@@ -276,7 +276,7 @@ class FitConfig(_Section):
     further_words: _Number[int] = Field(
         default=3000,
         ge=0,
-        description="Size of the [extended test set](glossary.md#extended-test-set), on which the "
+        description="Size of the [further test set](glossary.md#further-test-set), on which the "
         "claims are evaluated. Capped at a tenth of the vocabulary. If 0, the claims are "
         "evaluated on the test words",
     )
@@ -308,7 +308,7 @@ class FitConfig(_Section):
 
     @property
     def split_sizes(self) -> dict[str, int]:
-        """The requested size of each held-out set of words. `further` is the extended test set."""
+        """The requested size of each held-out set of words. `further` is the further test set."""
         return {
             "validation": self.validation_words,
             "test": self.test_words,

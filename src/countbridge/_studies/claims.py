@@ -259,7 +259,7 @@ def seeds_note(claims: pd.DataFrame) -> str:
 def evaluation_split(labels: Iterable[str]) -> str:
     """Return the split on which claims are judged, given each word's split label.
 
-    Claims are judged on the extended test set, a separate sample of held-out words whose label is
-    "further". If no word has that label, they are judged on the split "test".
+    Claims are judged on the further test set, a second sample of held-out words. If that set is
+    empty, they are judged on the test set.
     """
     return "further" if "further" in set(labels) else "test"

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 # Columns of user-supplied names. They are read as strings, so that `NA` and `1` stay text.
 STRING_COLUMNS = ("word", "top_words", "group", "benchmark", "target")
 
-# Tables with the prefix `further_` describe the extended test set. This is a second sample of
+# Tables with the prefix `further_` describe the further test set. This is a second sample of
 # unseen words, which has no words in common with the paper's small test set.
 ERROR_TABLES = (
     "rmse",
@@ -23,7 +23,7 @@ ERROR_TABLES = (
     "hyperparameters",
     "penalties",
 )
-# Tables that are written once for the paper's test set, and once for the extended test set.
+# Tables that are written once for the paper's test set, and once for the further test set.
 _TEST_SET_TABLES = ("pos", "pos_anova", "outliers", "paired")
 # The alternatives to the paper's SGD: exact ridge regression, and ridge regression on L2-normalised
 # (unit) rows.
@@ -126,7 +126,7 @@ BEYOND_TABLES = ("beyond", "beyond_ceiling", "beyond_paired", "beyond_words", "b
 BEYOND_LATEX = ("beyond_scores", "beyond_paired", "beyond_factors")
 BEYOND_FIGURE = "beyond_maps"
 
-# In the column `split`: the words that are in a test set (the paper's or the extended one) in
+# In the column `split`: the words that are in a test set (the paper's or the further one) in
 # every run of a parameter sweep.
 SHARED_SPLIT = "shared"
 SWEEP_TABLES = ("sweep", "sweep_claims", "sweep_scores", "sweep_runs")

@@ -79,7 +79,7 @@ _TEST_SET_SPECS = {
 # Tables that have a `seed` column and keep every seed's rows.
 _CONCATENATED_TABLES = ("penalties",)
 # Keyed by table name. Any other table is copied from the first seed, unless it is in
-# _CONCATENATED_TABLES. The prefix `further_` marks results on the extended test set: a second
+# _CONCATENATED_TABLES. The prefix `further_` marks results on the further test set: a second
 # sample of held-out words, which does not overlap the paper's test set.
 POOLING_SPECS = {
     **dict.fromkeys(("rmse", "rmse_unit"), _RMSE_TABLE_SPEC),

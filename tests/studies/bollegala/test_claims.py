@@ -174,7 +174,7 @@ def test_origin_column_marks_our_two_claims(study):
 def test_error_claims_also_report_test_set_verdict(study):
     outcome = judge_modified(study, "beats_zero", "paired", RAW_SGNS_VS_ZERO, **RATIO_ABOVE_1)
     assert (
-        "extended test set of 3,000 words; on the 750 test words it is “fails”" in outcome.measured
+        "further test set of 3,000 words; on the 750 test words it is “fails”" in outcome.measured
     )
 
 

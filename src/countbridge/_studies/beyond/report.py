@@ -213,7 +213,7 @@ def _draw_r2_figure(frames: Frames) -> Images:
 
 
 def _unseen_rows(table: pd.DataFrame, target: str) -> pd.DataFrame:
-    """Return a target's rows for the extended test set if it has one, else for the test set."""
+    """Return a target's rows for the further test set if it has one, else for the test set."""
     target_rows = select_rows(table, target=target)
     return select_rows(target_rows, split=evaluation_split(target_rows["split"]))
 

@@ -3,8 +3,8 @@
 Each `_judge_` function tests a claim against the result tables and returns a verdict, such as
 "holds" or "fails". The tables describe one linear map for each pair of a count matrix (the source:
 RAW, LOG or PPMI) and an embedding (the target). In names, `original` means the target's trained
-vectors. Besides the paper's small test set, there is a separate sample of further unseen words: the
-*extended test set*, which the tables call `further`.
+vectors. Besides the paper's small test set, there is a second sample of unseen words, the
+*further test set*.
 """
 
 from collections.abc import Callable, Sequence
@@ -81,7 +81,7 @@ _NO_SCORES_REASON = (
 def _with_test_set_verdict(judge: _JudgeFunction) -> _JudgeFunction:
     """Wrap `judge` so that its outcome also mentions the verdict on the paper's small test set.
 
-    The claim is still decided on the extended test set.
+    The claim is still decided on the further test set.
     """
 
     def judge_on_both_sets(study: StudyTables) -> Outcome:
@@ -89,10 +89,10 @@ def _with_test_set_verdict(judge: _JudgeFunction) -> _JudgeFunction:
         if outcome.verdict == NOT_APPLICABLE or not study.corpus_stats["further"]:
             return outcome
         pos_effect = select_rows(study.pos_effect, split="test")
-        # Judge again, with the small test set's comparisons in place of the extended set's.
+        # Judge again, with the small test set's comparisons in place of the further set's.
         test_outcome = judge(replace(study, further_paired=study.paired, pos_effect=pos_effect))
         note = (
-            f"The verdict is based on the extended test set of {study.corpus_stats['further']:,} "
+            f"The verdict is based on the further test set of {study.corpus_stats['further']:,} "
             f"words; on the {study.corpus_stats['test']:,} test words it is "
             f"“{test_outcome.verdict}”."
         )

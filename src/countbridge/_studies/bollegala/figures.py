@@ -4,9 +4,8 @@ A pair is a count matrix (the source) and an embedding (the target). The linear 
 target is a matrix C with one row per context word. A group is a list of related context words, set
 in the config.
 
-The extended test set is a sample of further held-out words, separate from the test set. Its tables
-are named `further_*`. Results on "unseen words" use the extended set if there is one, and
-otherwise the test set.
+The further test set is a second sample of held-out words. Results on "unseen words" use that set if
+the study has one, and otherwise the test set.
 """
 
 from collections.abc import Iterator, Sequence

@@ -3,8 +3,8 @@
 Table and figure numbers follow Bollegala et al. (2017). Most tables have one row for each pair of a
 count matrix (source) and an embedding (target). Each pair has a linear map, the matrix C, which is
 fitted by three solvers: `sgd` (the paper's method), `exact` (ridge regression) and `unit` (ridge
-regression on L2-normalised rows). The tables `study.further_*` hold the results on a sample of
-further unseen words, which is called the extended test set.
+regression on L2-normalised rows). The tables `study.further_*` hold the results on the further test
+set, a second sample of unseen words.
 """
 
 import math
@@ -151,7 +151,7 @@ def baseline_table(study: StudyTables) -> Table:
 
 
 def outlier_table(study: StudyTables) -> Table:
-    """Format each pair's worst-predicted word in the test set and in the extended test set."""
+    """Format each pair's worst-predicted word in the test set and in the further test set."""
     outliers_by_set = {
         "test set": study.outliers,
         study.evaluation_set_name: study.further_outliers,
@@ -358,7 +358,7 @@ def file_coverage_table(study: StudyTables) -> Table:
 
 
 def pos_effect_size_table(study: StudyTables) -> Table:
-    """Format RMSE by part of speech on the extended test set, with the effect size η²."""
+    """Format RMSE by part of speech on the further test set, with the effect size η²."""
     rows = []
     pairs = study.pairs if len(study.further_pos) else []
     for source, target in pairs:

@@ -21,8 +21,8 @@ def recover_legacy_split(
     """Return the legacy permutation-based split if it matches the split at `path`, else None.
 
     `make_split` splits the current vocabulary with the current settings, given a word order. Only
-    the validation and test sets are compared, because an old file may lack the extended test set (a
-    second sample of unseen words). The returned split has an extended test set even if the file
+    the validation and test sets are compared, because an old file may lack the further test set (a
+    second sample of unseen words). The returned split has a further test set even if the file
     does not, provided that the current settings ask for one.
     """
     try:

@@ -1,9 +1,8 @@
 """Inputs for fitting one map: a pair of matrices, and a split of the vocabulary.
 
 A pair is a count matrix (the source) and an embedding (the target). The split has the training,
-validation and test sets of Bollegala et al. (2017). It also holds out further unseen words, to
-narrow the confidence intervals. These form the *extended test set*, which is disjoint from the test
-set and is stored under the name `further`.
+validation and test sets of Bollegala et al. (2017). It also has a *further test set*: a second
+sample of unseen words, which narrows the confidence intervals.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -24,7 +23,7 @@ from countbridge._text.characters import normalize_word
 from countbridge._training.model import read_trained
 
 MIN_NON_BENCHMARK_WORDS = 10
-EXTENDED_TEST = "further"  # split label of the extended test set
+FURTHER_TEST = "further"
 ABSENT = "absent"  # split label of words that are missing from a user-supplied vector file
 
 _N_FREQUENCY_BINS = 3
@@ -36,9 +35,9 @@ WordOrder = Callable[[_Rows], _Rows]  # sorts candidate rows into the order in w
 
 @dataclass(frozen=True, eq=False)
 class WordSplit(Split):
-    """A split of the vocabulary into training, validation, test and extended test rows."""
+    """A split of the vocabulary into training, validation, test and further test rows."""
 
-    further: _Rows  # the extended test set
+    further: _Rows
     benchmark: _Rows  # words that occur in a benchmark; always a subset of `train`
     vocab_size: int
 
@@ -53,7 +52,7 @@ class WordSplit(Split):
     def labels(self) -> NDArray[np.object_]:
         """Return the split label of each word in the vocabulary."""
         labels = np.full(self.vocab_size, ABSENT, object)
-        for name in (*SPLIT_NAMES, EXTENDED_TEST):
+        for name in (*SPLIT_NAMES, FURTHER_TEST):
             labels[getattr(self, name)] = name
         return labels
 
@@ -83,7 +82,7 @@ def split_words(
 ) -> WordSplit:
     """Split a frequency-sorted vocabulary, keeping all benchmark words in the training set.
 
-    `validation`, `test` and `further` are the requested sizes of the validation, test and extended
+    `validation`, `test` and `further` are the requested sizes of the validation, test and further
     test sets. Each is capped at a tenth of the vocabulary. Both test sets are sampled equally from
     three frequency bins. The validation set is sampled from the whole vocabulary.
 
@@ -113,7 +112,7 @@ def split_words(
         can_hold_out[rows := np.sort(np.concatenate(sampled))] = False
         return rows
 
-    # Sample the extended test set last, so that its size does not affect the other two sets.
+    # Sample the further test set last, so that its size does not affect the other two sets.
     test_rows = hold_out(test, frequency_bins, test_order)
     validation_rows = hold_out(validation, [np.arange(len(words))], validation_order)
     extended_rows = hold_out(min(further, int(can_hold_out.sum()) // 2), frequency_bins, test_order)
@@ -150,12 +149,12 @@ def read_split(path: StrPath, vocab_size: int) -> WordSplit:
     labels, in_benchmark = map(np.array, read_columns(path, "split", "in_benchmark"))
     if (
         len(labels) != vocab_size
-        or set(labels) - {EXTENDED_TEST, ABSENT} != set(SPLIT_NAMES)
+        or set(labels) - {FURTHER_TEST, ABSENT} != set(SPLIT_NAMES)
         or set(in_benchmark) - {"True", "False"}
     ):
         raise damaged_file_error(path, f"it is not a valid split of {vocab_size:,} words")
     train, validation, test, further = (
-        np.flatnonzero(labels == name) for name in (*SPLIT_NAMES, EXTENDED_TEST)
+        np.flatnonzero(labels == name) for name in (*SPLIT_NAMES, FURTHER_TEST)
     )
     benchmark = np.flatnonzero(in_benchmark == "True")
     return WordSplit(train, validation, test, further, benchmark, vocab_size)

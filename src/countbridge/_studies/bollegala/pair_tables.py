@@ -98,8 +98,7 @@ def rmse_tables(
     """Build the RMSE tables from each pair's per-word errors, keyed by table name.
 
     `dimensions` maps each target to its number of dimensions. The table `further_rmse` is computed
-    on the words labelled "further" in the split (the extended test set). If there are none, the
-    test set is used.
+    on the further test set, or on the test set if the split has no further one.
     """
 
     def build_table(methods: Sequence[str], splits: Sequence[str] = ()) -> pd.DataFrame:

@@ -124,7 +124,7 @@ def _build_tables(study: StudyTables, claims: pd.DataFrame) -> _Tables:
         "table2_rmse": [layouts.rmse_table(study)],
         "table3_pos": [layouts.pos_table(study)],
         "coverage": [layouts.file_coverage_table(study)],
-        "further_pos": [layouts.pos_effect_size_table(study)],  # on the extended test set
+        "further_pos": [layouts.pos_effect_size_table(study)],  # on the further test set
         "baselines": [layouts.baseline_table(study)],
         "outliers": [layouts.outlier_table(study)],
         "unit_rows": [layouts.sgd_vs_normalized_ridge_table(study)],
@@ -154,8 +154,7 @@ def _summary_blocks(
         ),
         Findings(claims_to_findings(claims)),
     )
-    # Claims are judged on the further words that are held out besides the paper's test set (the
-    # extended test set). If there are none, the paper's test set is used.
+    # Claims are judged on the further test set, or on the paper's test set if there is none.
     n_unseen = study.corpus_stats["further"] or study.corpus_stats["test"]
     if n_unseen < _MIN_RELIABLE_TEST_SIZE:
         yield Notice(

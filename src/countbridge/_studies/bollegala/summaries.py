@@ -2,8 +2,8 @@
 
 The study replicates Bollegala et al. (2017), called "the paper" below. It fits a linear map from
 each source (a count matrix) to each target (an embedding). A pair is one source with one target. A
-method is the solver that fits a map, such as `sgd`. In table names, `further` refers to a sample of
-further unseen words, which is called the extended test set.
+method is the solver that fits a map, such as `sgd`. In table names, `further` refers to the further
+test set, a second sample of unseen words.
 """
 
 from collections import defaultdict
@@ -227,7 +227,7 @@ def describe_departures(study: StudyTables, setup: ReportSettings) -> Iterator[s
         "too. Rand's error then matches that of predicting the zero vector."
     )
     extended_note = (
-        f" Claims about errors are judged on an extended test set of {stats['further']:,} "
+        f" Claims about errors are judged on a further test set of {stats['further']:,} "
         "additional unseen words."
     )
     yield (

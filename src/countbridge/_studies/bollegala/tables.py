@@ -30,9 +30,8 @@ _TABLES_WITH_ALL_PAIRS = ("rmse_unit", "hyperparameters", "tuning", "paired", "r
 class StudyTables:
     """All result tables of one run, used to judge the claims and to build the report.
 
-    Each field is named after its TSV file. The `further_` tables are computed on a sample of
-    further held-out words. This sample is called the extended test set, but it does not include the
-    test set. See docs/reference/results.md for the columns.
+    Each field is named after its TSV file. The `further_` tables are computed on the further test
+    set, a second sample of held-out words. See docs/reference/results.md for the columns.
     """
 
     rmse: pd.DataFrame
@@ -96,7 +95,7 @@ class StudyTables:
     @property
     def evaluation_set_name(self) -> str:
         """The display name of the word set on which the `further_` tables were computed."""
-        return "extended test set" if self.corpus_stats["further"] else "test set"
+        return "further test set" if self.corpus_stats["further"] else "test set"
 
     @property
     def wordnet_skip_reason(self) -> str | None:

@@ -13,9 +13,8 @@ A pair's table of errors has one row per word, and these columns among others:
 - `rank`: the word's frequency rank, which `word_tables` adds.
 - `neighbour_rank`: the position of the true vector among the prediction's nearest neighbours.
 
-The *extended test set* is a sample of further unseen words, disjoint from the test set. Its tables
-have the prefix `further_`. The *evaluation words* are this set, or the test set if a pair has no
-extended one.
+The *further test set* is a second sample of unseen words. The *evaluation words* are that set, or
+the test set if a pair has no further one.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -40,7 +39,7 @@ from countbridge._stats.effects import (
     stratified_spearman,
 )
 from countbridge._studies.bollegala import paper
-from countbridge._studies.bollegala.pair import ABSENT, EXTENDED_TEST
+from countbridge._studies.bollegala.pair import ABSENT, FURTHER_TEST
 from countbridge._studies.bollegala.paper import Pair, primary_pair, sort_pairs
 from countbridge._studies.claims import SIGNIFICANCE_LEVEL, evaluation_split
 from countbridge._studies.outputs import (
@@ -140,7 +139,7 @@ def _solver_tables(by_pair: _ErrorsByPair, seed: int) -> dict[str, pd.DataFrame]
 
 
 def _select_evaluation_words(by_pair: _ErrorsByPair) -> _ErrorsByPair:
-    """Keep only the extended test set, or the test set if a pair has no extended test set."""
+    """Keep only the further test set, or the test set if a pair has no further test set."""
     return {
         pair: words[words["split"] == evaluation_split(words["split"])]
         for pair, words in by_pair.items()
@@ -158,7 +157,7 @@ def _corpus_table(words: pd.DataFrame, wordnet_status: str) -> pd.DataFrame:
         # Training words that occur in a benchmark. The "held_out" map is trained without them.
         "held_out": (is_training & words["in_benchmark"].astype(bool)).sum(),
         "wordnet": wordnet_status,
-        "further": (words["split"] == EXTENDED_TEST).sum(),
+        "further": (words["split"] == FURTHER_TEST).sum(),
     }
     return pd.DataFrame([stats])
 
@@ -286,7 +285,7 @@ def _anova_table(by_pair: _ErrorsByPair, seed: int) -> pd.DataFrame:
 def _pos_effect_table(by_pair: _ErrorsByPair, seed: int) -> pd.DataFrame:
     """Compute η² for part of speech, stratified by frequency and averaged over the pairs.
 
-    The table has a row for each test set and solver. Any extended test set comes first, because the
+    The table has a row for each test set and solver. Any further test set comes first, because the
     paper's claim about part of speech is judged on the first row.
     """
     rows, first_table = [], next(iter(by_pair.values()))

@@ -3,7 +3,7 @@
 Each run repeats the Bollegala study with different values of the swept config keys. Each combined
 table starts with the column `run` and one column per swept key.
 
-Each run holds out a test set and a second, separate sample of words, the extended test set. The
+Each run holds out a test set and a second, separate sample of words, the further test set. The
 *shared words* are those that every run holds out, in either set. Errors are also computed on these
 words, so that runs can be compared.
 """
@@ -16,7 +16,7 @@ import pandas as pd
 from countbridge._io.progress import track
 from countbridge._io.tsv import read_table
 from countbridge._studies.bollegala import paper
-from countbridge._studies.bollegala.pair import EXTENDED_TEST
+from countbridge._studies.bollegala.pair import FURTHER_TEST
 from countbridge._studies.bollegala.pair_tables import ALL_METHODS, rmse_rows
 from countbridge._studies.bollegala.tables import (
     dimensions_by_target,
@@ -66,9 +66,9 @@ def shared_words(runs: Sequence[SweepRunResults]) -> _WordSets:
 
 
 def _read_test_errors(path: str) -> pd.DataFrame:
-    """Read the per-word errors of the test set and the extended test set."""
+    """Read the per-word errors of the test set and the further test set."""
     words = read_table(path)
-    return words[words["split"].isin(["test", EXTENDED_TEST])]
+    return words[words["split"].isin(["test", FURTHER_TEST])]
 
 
 def _shared_errors(run: SweepRunResults, shared: _WordSets) -> pd.DataFrame:
@@ -84,7 +84,7 @@ def _shared_errors(run: SweepRunResults, shared: _WordSets) -> pd.DataFrame:
         )
         by_seed[seed] += [{"source": source, "target": target} | row for row in rows]
     tables = list(map(pd.DataFrame, by_seed.values()))
-    # Pool as for the extended test set's RMSE table, because each seed has different words.
+    # Pool as for the further test set's RMSE table, because each seed has different words.
     return pool_over_seeds(tables, POOLING_SPECS["further_rmse"]) if len(tables) > 1 else tables[0]
 
 
