@@ -32,7 +32,7 @@ MARGINAL_SHORTFALL = {"delta": -0.021, "delta_low": -0.041, "delta_high": -0.001
 NOISY_SHORTFALL = {"delta": -0.1, "delta_low": -0.4, "delta_high": 0.2, "passes": 512}
 GOOGLE = MEN.replace("men", "google")
 RAW_SGNS_VS_ZERO = "source == 'raw' and target == 'sgns' and rival_method == 'zero'"
-SGD_EXTENDED_SET = "method == 'sgd' and split == 'further'"
+SGD_FURTHER_SET = "method == 'sgd' and split == 'further'"
 
 
 def test_synthetic_effects_give_expected_verdicts(study):
@@ -88,12 +88,12 @@ def test_synthetic_effects_give_expected_verdicts(study):
         ("raw_few_passes", "penalties", "source == 'log'", {"passes": 1}, "holds"),
         ("raw_few_passes", "penalties", "source == 'raw'", {"passes": 16}, "fails"),
         # The verdict depends on the pooled effect size, not on the ANOVA.
-        ("pos_no_effect", "pos_effect", SGD_EXTENDED_SET, {"low": 0.03, "high": 0.05}, "fails"),
-        ("pos_no_effect", "pos_effect", SGD_EXTENDED_SET, {"high": 0.08}, "unclear"),
+        ("pos_no_effect", "pos_effect", SGD_FURTHER_SET, {"low": 0.03, "high": 0.05}, "fails"),
+        ("pos_no_effect", "pos_effect", SGD_FURTHER_SET, {"high": 0.08}, "unclear"),
         (
             "pos_no_effect",
             "pos_effect",
-            f"not ({SGD_EXTENDED_SET})",
+            f"not ({SGD_FURTHER_SET})",
             {"low": 0.03, "high": 0.05},
             "holds",
         ),

@@ -39,13 +39,13 @@ def test_split_partitions_vocabulary_and_trains_on_benchmark_words(size, seed):
     assert not in_benchmark & {words[row] for row in held_out}
 
 
-def test_extended_test_set_is_balanced_and_leaves_others_unchanged():
-    unextended, split = (
+def test_further_test_set_is_balanced_and_leaves_others_unchanged():
+    without_further, split = (
         split_words(*vocabulary(45_000), 300, 300, 0, further) for further in (0, 3000)
     )
     assert np.bincount(split.further // 10_000).tolist() == [1000] * 3
-    assert np.array_equal(unextended.test, split.test)
-    assert np.array_equal(unextended.validation, split.validation)
+    assert np.array_equal(without_further.test, split.test)
+    assert np.array_equal(without_further.validation, split.validation)
 
 
 def test_too_small_vocabulary_raises():

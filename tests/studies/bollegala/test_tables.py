@@ -69,7 +69,7 @@ def test_log_ratio_interval_matches_scipy_bootstrap(results, study):
     assert bounds == pytest.approx([low, high], abs=(high - low) / 10)
 
 
-def test_further_tables_use_extended_test_set(results, study):
+def test_further_tables_use_further_test_set(results, study):
     errors = read_table(results / "pairs/log/sgns/errors.tsv").query("split == 'further'")
     pair = {"source": "log", "target": "sgns", "method": "sgd"}
     assert select_row(study.further_rmse, **pair)["rmse"] == pytest.approx(rms(errors["sgd"]), 1e-5)

@@ -33,7 +33,7 @@ _MEANINGFUL_CHANGE = 0.1  # relative change in unexplained variance
 _MIN_EXPLAINED_VARIANCE = 0.5
 _OPEN_QUESTION = "Left as an open question."
 _REDUCTION_DEFINITION = (
-    "For each target, the map in the claim is compared with the best linear map on the extended "
+    "For each target, the map in the claim is compared with the best linear map on the further "
     "test set. The error reduction is the relative decrease in unexplained variance. The source "
     "and hyperparameters of both maps are selected on the validation words."
 )

@@ -115,10 +115,10 @@ def split_words(
     # Sample the further test set last, so that its size does not affect the other two sets.
     test_rows = hold_out(test, frequency_bins, test_order)
     validation_rows = hold_out(validation, [np.arange(len(words))], validation_order)
-    extended_rows = hold_out(min(further, int(can_hold_out.sum()) // 2), frequency_bins, test_order)
+    further_rows = hold_out(min(further, int(can_hold_out.sum()) // 2), frequency_bins, test_order)
     train_rows = np.union1d(np.flatnonzero(can_hold_out), benchmark_rows)
     return WordSplit(
-        train_rows, validation_rows, test_rows, extended_rows, benchmark_rows, len(words)
+        train_rows, validation_rows, test_rows, further_rows, benchmark_rows, len(words)
     )
 
 

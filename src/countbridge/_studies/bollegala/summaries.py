@@ -226,11 +226,11 @@ def describe_departures(study: StudyTables, setup: ReportSettings) -> Iterator[s
         "suggests that its count vectors were normalised. We therefore normalise them for Rand "
         "too. Rand's error then matches that of predicting the zero vector."
     )
-    extended_note = (
+    further_note = (
         f" Claims about errors are judged on a further test set of {stats['further']:,} "
         "additional unseen words."
     )
     yield (
         "The decision rules for the verdicts are our own, and we revised them after seeing results "
-        f"on the default corpus.{extended_note if stats['further'] else ''}"
+        f"on the default corpus.{further_note if stats['further'] else ''}"
     )
