@@ -4,8 +4,9 @@ A pair is one source (a count matrix) with one target (an embedding). Its map is
 methods: `sgd`, `exact` (ridge regression) and `unit` (ridge regression on L2-normalised rows). SGD
 has two variants: `in_sample` may train on the words in the benchmarks, and `held_out` may not.
 
-Several seeds, or several runs of a parameter sweep, may share one file. `shared(path)` locates such
-a file, and `pair_paths(path)` locates one for each pair. inputs.smk defines both functions.
+An input that is the same for several seeds, or for several runs of a sweep, is built only once.
+`shared(path)` gives the path where it is built, and `pair_paths(path)` gives one such path per pair
+(see inputs.smk).
 """
 
 from countbridge._studies.outputs import ERROR_TABLES

@@ -1,7 +1,8 @@
 """Rules that record the config, input checksums and package versions in provenance.json.
 
 The config key `sweep` repeats the study with different settings, and `{run}` is the folder of one
-such run. `shared(path)` locates an input that several runs may share (see inputs.smk).
+such run, with its trailing slash. Without a sweep it is empty. `shared(path)` gives the path of an
+input that several runs have in common (see inputs.smk).
 """
 
 from snakemake import __version__ as SNAKEMAKE_VERSION

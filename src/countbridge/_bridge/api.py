@@ -137,9 +137,9 @@ class Bridge:
                 entry can be a phrase ("new york"), or variants that share one vector
                 ("colour|color").
             min_count: Skip words with fewer occurrences than this. Ignored if `words` is set.
-            extend: Pretrained vectors to put in the result, unchanged, before the induced ones.
-                They must be the vectors that the map was fitted to. Pass a `Space`, gensim
-                `KeyedVectors`, or the path to a vector file.
+            extend: The pretrained vectors that the map was fitted to, as a `Space`, gensim
+                `KeyedVectors`, or the path to a vector file. The result then holds these vectors,
+                unchanged, followed by the induced ones.
             spelling: Whether to use character n-grams. If False, only contexts are used.
             min_expected_cosine: Drop words whose expected cosine is below this value. The expected
                 cosine is the map's estimate of how similar an induced vector is to the true one.
@@ -185,7 +185,7 @@ class Bridge:
 
     @check_keywords()
     def components(self, n: int | None = None, seed: int = 0, *, top: int = 10) -> Components:
-        """Find the independent components of the map's vectors, and the top contexts of each.
+        """Find the independent components of the pretrained vectors, and the top contexts of each.
 
         This runs independent component analysis (ICA) on the map's copy of the pretrained vectors,
         and needs the `sklearn` extra.

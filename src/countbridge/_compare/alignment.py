@@ -222,8 +222,8 @@ def align(
             a dict, a list of pairs or a data frame. Defaults to the words that are spelt
             identically in both spaces.
         extend: Keep the target's vectors, and add only the source words that the target lacks. If
-            there is no dictionary and the source is all lower case, a word such as `london` gets
-            the target's vector for `London`. If you have the source's corpus, `fit` and
+            there is no dictionary and the source is all lower case, an added word such as `london`
+            copies the target's vector for `London`. If you have the source's corpus, `fit` and
             `Bridge.induce` give better vectors for out-of-vocabulary words.
         seed: Random seed for choosing the held-out words.
         threads: Number of threads. Defaults to all cores, and does not affect the result.

@@ -29,7 +29,7 @@ _REWEIGHTING_POWERS = (0.5, 1)
 _DEWHITENING_POWERS = (0.5, 0.3, 0.1)
 
 _SELF_LEARNING_ROUNDS = 3
-_SELF_LEARNING_WORDS = 10_000  # look for new pairs in this many leading rows of each space
+_SELF_LEARNING_WORDS = 10_000  # new pairs are sought among each space's most frequent words
 _HUBNESS_SAMPLE_SIZE = 1000
 _SELF_LEARNING_WHITENING = (0.3, 0.5, 0.3)  # (shrinkage, re-weighting power, de-whitening power)
 
@@ -58,8 +58,8 @@ class DirectionMap:
 
     def __call__(self, vectors: _Matrix) -> _Matrix:
         # A regression shrinks its output towards the centre, which would make the output a hub: a
-        # near neighbour of many words. So move the output to `radius`, the typical distance between
-        # the target's unit vectors and their centre.
+        # near neighbour of many words. So place the output at the distance `radius` from the
+        # centre, where the target's unit vectors typically lie.
         radius = max(0, 1 - float(self.target_centre @ self.target_centre)) ** 0.5
         directions = unit_rows((unit_rows(vectors) - self.source_centre) @ self.matrix)
         norms = row_norms(vectors)

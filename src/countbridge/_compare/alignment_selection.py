@@ -25,7 +25,7 @@ from countbridge._spaces.nearest import neighbour_ranks
 # The validation set and the test set each take this fraction of the paired source words, but no
 # more than `_MAX_HELD_OUT` words.
 _HELD_OUT_FRACTION, _MAX_HELD_OUT = 0.15, 1500
-# Retrieval searches this many words from the start of the target, plus all paired target words.
+# Retrieval searches the target's first words, up to this number, plus all paired target words.
 _MAX_RETRIEVAL_WORDS = 50_000
 _HUBNESS_SAMPLE_SIZE = 2000
 # With at least this many paired source words, self-learning adds little and is skipped.
@@ -49,13 +49,13 @@ def select_map(
 
     `pairs` has shape (n_pairs, 2), and holds source and target row indices. There are two steps:
 
-    1. Choose each method's best candidate, its finalist, by plain cosine retrieval.
+    1. Choose each method's best candidate by plain cosine retrieval. These are the finalists.
     2. Compare the finalists by retrieval accuracy under CSLS (cosine with a penalty for hubs).
 
     Step 1 uses cosine because it is far cheaper than CSLS and ranks the candidates similarly.
     """
-    # A dictionary's words are mostly frequent ones, whose mean is far from the space's mean. So
-    # with a dictionary, centre on the mean of each space instead of the mean of its paired words.
+    # A bilingual dictionary lists mostly frequent words, whose mean vector is far from that of the
+    # whole space. So with a dictionary, centre on the mean of each whole space.
     centres = (_space_centre(source), _space_centre(target)) if from_dictionary else None
     task = _RetrievalTask(source, target, pairs, centres, threads)
     words = np.random.default_rng(seed).permutation(np.unique(pairs[:, 0]))

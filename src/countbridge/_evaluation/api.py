@@ -52,8 +52,8 @@ def evaluate(
 
     SemEval-2012 is scored by MaxDiff accuracy and Spearman correlation. Its task is to rate how
     well word pairs fit a semantic relation, given a few prototype pairs. A relation is scored if at
-    least one prototype has both words in the vocabulary. A pair to be rated gets 0 if it has an
-    out-of-vocabulary word. For this benchmark, `total` and `covered` count relations.
+    least one prototype has both words in the vocabulary. A candidate pair with an out-of-vocabulary
+    word is given a rating of 0. For this benchmark, `total` and `covered` count relations.
 
     Args:
         vectors: A `Space` (dense or sparse), gensim `KeyedVectors`, or the path to a vector file.
@@ -123,7 +123,7 @@ def evaluate(
 
 
 def _no_coverage_note(benchmark: Benchmark, space: Space) -> str:
-    """Return a note with example words of the benchmark and the space, to show how they differ."""
+    """Explain zero coverage, by showing sample words from the benchmark and the vocabulary."""
     oov_words = sorted(benchmark.words.difference(space.words))
     typical_words = space.words[len(space) // 100 :]  # the first words are often punctuation
     return (

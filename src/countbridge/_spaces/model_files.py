@@ -32,7 +32,7 @@ def read_fasttext(file: Path, member: Member, spec: VectorSpec) -> Space:
     require_gensim(f"{file}: reading a fastText model")
     from gensim.models.fasttext import load_facebook_vectors
 
-    if spec.encoding:  # gensim would look up the wrong n-grams
+    if spec.encoding:  # gensim hashes n-grams as UTF-8, so it would look up the wrong ones
         raise CountbridgeError(
             f"{file}: a fastText model must be in UTF-8; use its .vec file instead"
         )
@@ -92,7 +92,7 @@ def read_model_folder(folder: Path, spec: VectorSpec) -> Space:
 
 
 def _find_whole_words(folder: Path) -> tuple[dict[str, int], int]:
-    """Return the id of each word that is one token in running text, and the vocabulary size."""
+    """Return ({word: token id}, vocabulary size), for words that are one token in running text."""
     tokenizer = _load_tokenizer(folder)
     ids = sorted(tokenizer.get_vocab().values())
     decoded = [tokenizer.decode([token_id]) for token_id in ids]

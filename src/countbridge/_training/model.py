@@ -82,7 +82,7 @@ def _scale_by_singular_values(
 
 
 def write_trained(path: StrPath, model: TrainedModel, spec: TrainSpec) -> None:
-    """Write a model and its settings. The array `vectors` has the default post-processing."""
+    """Write a model, its settings, and its word vectors after the default post-processing."""
     vectors = word_vectors(model, default_postprocessing(spec))
     arrays = {
         "vectors": vectors,
@@ -110,7 +110,7 @@ def read_trained(path: StrPath) -> NDArray[np.float32]:
 
 
 def read_model(path: StrPath) -> TrainedModel:
-    """Memory-map all of a model's arrays, to which any post-processing can be applied."""
+    """Memory-map a model's raw arrays, so that the caller can choose the post-processing."""
     folder = read_folder(path, TRAINED)
 
     def read_if_stored(name: str) -> NDArray[np.float32] | None:

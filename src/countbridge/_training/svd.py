@@ -83,7 +83,7 @@ def _randomized_svd(
     )
     basis = np.zeros((matrix.shape[0], basis_size), np.float32)
     eigenvalues, shifts = np.zeros(basis_size), [0.0, 0.0]
-    with progress("SVD", unit=" rounds") as advance:
+    with progress("SVD", unit=" steps") as advance:
         while True:
             for shift in shifts:
                 shifted = multiply(operator, projection, threads)

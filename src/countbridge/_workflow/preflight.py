@@ -63,7 +63,7 @@ def clean_up_dead_runs() -> None:
 
 
 def mark_alive() -> None:
-    """Add this run to the registry, and hold a shared lock on it until the process ends.
+    """Record this run, and hold a shared lock on the registry until the process ends.
 
     The Snakefile's `onstart` handler also calls this, in case Snakemake was started without ./run.
     """

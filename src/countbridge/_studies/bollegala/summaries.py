@@ -228,7 +228,7 @@ def describe_departures(study: StudyTables, setup: ReportSettings) -> Iterator[s
     )
     further_note = (
         f" Claims about errors are judged on a further test set of {stats['further']:,} "
-        "additional unseen words."
+        "unseen words."
     )
     yield (
         "The decision rules for the verdicts are our own, and we revised them after seeing results "

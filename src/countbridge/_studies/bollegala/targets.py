@@ -1,4 +1,4 @@
-"""Loading of user-supplied vector files as targets, and each target's coverage of the corpus.
+"""Load the user's vector files as targets, and measure how much of the corpus each one covers.
 
 A target is an embedding that the Bollegala study predicts from co-occurrence counts.
 """

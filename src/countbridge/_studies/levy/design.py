@@ -31,7 +31,7 @@ _LARGE_CORPUS_WINDOW = 10  # the window size of the large-corpus results in Levy
 
 @dataclass(frozen=True)
 class LevyPlan:
-    """The settings to evaluate and the models to build. Each dictionary is keyed by model name.
+    """The settings to evaluate and the models to build. Each mapping is keyed by model name.
 
     Settings share one model if they differ only in post-processing: adding context vectors (wc),
     weighting singular values (eig) or normalisation (nrm).
