@@ -81,6 +81,7 @@ def test_warning_points_at_the_callers_line(tmp_path):
         cb.train,
         lambda space: cb.distill(space, embeddings=space.vectors),
         lambda space: cb.contrast(space, by="party", words=["cat"]),
+        lambda space: cb.contrast(space, by="party", words=["cat"], metadata="speakers.csv"),
     ],
 )
 def test_space_passed_as_the_corpus_raises(call):

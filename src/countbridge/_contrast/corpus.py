@@ -28,7 +28,7 @@ from countbridge._native.threads import batch_slices
 from countbridge._options import option
 from countbridge._spaces.matching import Matching, Overlap, match_corpus
 from countbridge._spaces.space import Space
-from countbridge._text.corpus import Corpus, member_names
+from countbridge._text.corpus import Corpus, check_corpus_type, member_names
 from countbridge._text.covariates import Covariates
 from countbridge._text.files import corpus_files
 from countbridge._text.spec import TextSpec
@@ -196,6 +196,7 @@ def embed_corpus(
     """
     covariates = Covariates(spec.columns, spec.missing, spec.as_number)
     if metadata is not None:
+        check_corpus_type(corpus)
         corpus = list(corpus) if isinstance(corpus, Iterator) and not is_frame(corpus) else corpus
         files = _list_corpus_files(corpus, metadata)
         corpus = files or corpus

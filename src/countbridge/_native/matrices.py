@@ -65,13 +65,17 @@ def row_norms(matrix: Any) -> NDArray[np.float64]:
     return np.sqrt(squared_norms)
 
 
+def inverse_norms(norms: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Return 1 / norm for each norm, or 1 where the norm is zero."""
+    return (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
+
+
 def unit_rows(matrix: Any) -> Any:
     """Return a float32 copy of a dense or CSR matrix with L2-normalised rows.
 
     All-zero rows stay zero.
     """
-    norms = row_norms(matrix)
-    scale = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
+    scale = inverse_norms(row_norms(matrix))
     if not is_sparse(matrix):
         return np.multiply(matrix, scale[:, None], dtype=np.float32)
     data = np.repeat(scale, np.diff(matrix.indptr))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from countbridge._native.jit import kernel
 from countbridge._native.lanes import LANES, aligned_zeros, as_tile, fma, load, splat, store
-from countbridge._native.matrices import row_norms
+from countbridge._native.matrices import inverse_norms, row_norms
 from countbridge._solvers.products import multiply
 from countbridge._solvers.tall import (
     fill_blocks,
@@ -61,7 +61,7 @@ class Nystrom:
     ) -> None:
         self._threads = threads
         # Normalise the rows, so that a few rows with large norms do not dominate the sketch.
-        scale = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)[:, None]
+        scale = inverse_norms(norms)[:, None]
 
         def sample_gaussian(rows: slice) -> _Matrix:
             rng = np.random.default_rng([seed, rows.start])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from countbridge._io.progress import track
-from countbridge._native.matrices import row_norms, to_dense, unit_rows
+from countbridge._native.matrices import inverse_norms, row_norms, to_dense, unit_rows
 from countbridge._native.threads import (
     batch_slices,
     map_in_threads,
@@ -37,7 +37,7 @@ def nearest_rows(
     """
     norms = row_norms(targets)
     zero_rows = np.flatnonzero(norms == 0)
-    scales = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
+    scales = inverse_norms(norms)
     top = min(top, len(norms) - len(zero_rows))
     batch_size = max(1, _COSINES_PER_BATCH // max(1, len(norms)))
     rows = np.zeros((queries.shape[0], top), np.intp)
@@ -79,7 +79,7 @@ def neighbour_ranks(
     """
     true_indices, n_threads = np.asarray(true_rows, dtype=np.int64), thread_count(threads)
     norms, ranks = row_norms(targets), np.ones(len(true_indices), dtype=np.int64)
-    scales = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
+    scales = inverse_norms(norms)
 
     def count_closer(
         queries: Any, true_targets: NDArray[np.int64], true_scores: NDArray[Any], batch: slice

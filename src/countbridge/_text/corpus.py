@@ -56,24 +56,10 @@ class OpenCorpus:
     is_token_lists: bool  # if true, the tokens in each block are separated by tabs only
 
 
-def open_corpus(
-    corpus: Corpus,
-    spec: TextSpec,
-    covariates: Covariates | None = None,
-) -> OpenCorpus:
-    """Open a corpus for streaming.
-
-    The corpus is read only once, so it may be a generator. `covariates` is filled in as the blocks
-    are consumed.
-    """
-    files: list[str] = []
-
-    def from_records(name: str, records: Any) -> OpenCorpus:
-        open_files = [(name, open_records(name, records, spec, covariates))]
-        return OpenCorpus(name, files, _text_blocks(open_files, spec, files), False)
-
+def check_corpus_type(corpus: Any) -> None:
+    """Raise an error if `corpus` is not of a supported type, without iterating over it."""
     if is_frame(corpus):
-        return from_records(_FRAME_NAME, corpus)
+        return
     if isinstance(corpus, Mapping) and corpus and all(map(is_frame, corpus.values())):
         raise CountbridgeError(
             f"the corpus has several splits; choose one, such as corpus[{next(iter(corpus))!r:.40}]"
@@ -85,6 +71,27 @@ def open_corpus(
             "the corpus must be a path, a list of paths, a DataFrame, a dataset, or an iterable of "
             f"token lists or records, not a {type(corpus).__name__}"
         )
+
+
+def open_corpus(
+    corpus: Corpus,
+    spec: TextSpec,
+    covariates: Covariates | None = None,
+) -> OpenCorpus:
+    """Open a corpus for streaming.
+
+    The corpus is read only once, so it may be a generator. `covariates` is filled in as the blocks
+    are consumed.
+    """
+    check_corpus_type(corpus)
+    files: list[str] = []
+
+    def from_records(name: str, records: Any) -> OpenCorpus:
+        open_files = [(name, open_records(name, records, spec, covariates))]
+        return OpenCorpus(name, files, _text_blocks(open_files, spec, files), False)
+
+    if is_frame(corpus):
+        return from_records(_FRAME_NAME, corpus)
     items: Iterator[Any] = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
     first_item = next(items, ())
     if isinstance(first_item, Mapping) or hasattr(first_item, "_asdict"):
