@@ -56,8 +56,8 @@ def describe_run(study: StudyTables, corpus: str | None) -> str:
     """Return the report's opening paragraph. `corpus` names a built-in corpus, or is None."""
     stats = study.corpus_stats
     return (
-        f"This run used {_CORPUS_DESCRIPTIONS.get(corpus or '', 'your corpus')}, with "
-        f"{stats['tokens']:,} tokens and a vocabulary of {stats['words']:,} words. Following "
+        f"This run used {_CORPUS_DESCRIPTIONS.get(corpus or '', 'your corpus')}, with a "
+        f"vocabulary of {stats['words']:,} words that covers {stats['tokens']:,} tokens. Following "
         "Bollegala et al. (2017), a linear map was fitted from each word's co-occurrence counts "
         f"({format_list(map(format_name, study.sources))}) to its trained vector "
         f"({format_list(map(format_name, study.targets))}), and evaluated on unseen words."
@@ -198,7 +198,7 @@ def describe_departures(study: StudyTables, setup: ReportSettings) -> Iterator[s
     stats = study.corpus_stats
     yield (
         f"The paper's corpus, ukWaC, has {paper.N_TOKENS:,} tokens and a vocabulary of "
-        f"{paper.VOCAB_SIZE:,} words. This corpus has {stats['tokens']:,} tokens and "
+        f"{paper.VOCAB_SIZE:,} words. This run has {stats['tokens']:,} in-vocabulary tokens and "
         f"{stats['words']:,} words, so a claim that fails here may still hold on ukWaC. Neighbour "
         "ranking and analogy tasks are easier with a smaller vocabulary."
     )

@@ -183,6 +183,6 @@ def _runs_chapter(tables: SweepTables, keys: Sequence[str]) -> Iterator[Block]:
     links = {}
     for run in tables.sweep_runs.to_dict("records"):
         settings = ", ".join(f"{key} {run[key]}" for key in keys)
-        size = f"{run['tokens']:,} tokens, {run['words']:,} word types"
+        size = f"{run['words']:,} words, covering {run['tokens']:,} tokens"
         links[f"{settings} ({size})"] = f"runs/{run['run']}/report.html"
     yield Links(links)
