@@ -1,4 +1,4 @@
-"""Time end-to-end runs of the Bollegala study on 2 cores, and compare with an earlier revision.
+"""Time end-to-end runs of the workflow on 2 cores, and compare with an earlier revision.
 
 Each run starts from a fresh copy of its commit, so the time includes compiling the kernels. It
 excludes installing the environments. This needs Linux, git, network access and 15 GB of disk.
@@ -20,6 +20,8 @@ RUNS = {
     "quick": ["--configfile", "workflow/presets/quick.yaml"],
     "short": ["--config", "training={backend: native}", "fit={curve_passes: 64}"],
     "default": [],
+    "levy": ["levy"],
+    "beyond": ["beyond"],
 }
 SECONDS_BETWEEN_SAMPLES = 2
 
@@ -34,7 +36,7 @@ def descendants_memory(process: psutil.Process) -> int:
 
 
 def measure_run(revision: str, options: list[str], folder: Path, tools: Path) -> dict[str, float]:
-    """Run a revision's workflow, and return its time, peak memory and test RMSE by source."""
+    """Run a revision's workflow, and return its time, peak memory, disk usage and test RMSE."""
     _common.extract_revision(revision, folder)
     command = [str(folder / "run"), "--cores", "2", *options]
     env = os.environ | {"COUNTBRIDGE_HOME": str(tools)}
@@ -50,10 +52,13 @@ def measure_run(revision: str, options: list[str], folder: Path, tools: Path) ->
     seconds = time.perf_counter() - start
     if run.returncode:
         raise SystemExit((folder / "run.log").read_text()[-3000:])
-    errors = pd.read_csv(next(folder.glob("results/*/tables/rmse.tsv")), sep="\t")
-    errors = errors.query("target == 'sgns' and method == 'sgd' and split == 'test'")
-    rmse = {f"{row.source}_rmse": row.rmse for row in errors.itertuples()}
-    return {"seconds": seconds, "peak_gb": peak / 1e9, **rmse}
+    size = sum(file.stat().st_size for file in folder.glob("results/**/*") if file.is_file())
+    measures = {"seconds": seconds, "peak_gb": peak / 1e9, "disk_gb": size / 1e9}
+    for table in folder.glob("results/*/tables/rmse.tsv"):  # only the Bollegala study writes it
+        errors = pd.read_csv(table, sep="\t")
+        errors = errors.query("target == 'sgns' and method == 'sgd' and split == 'test'")
+        measures |= {f"{row.source}_rmse": row.rmse for row in errors.itertuples()}
+    return measures
 
 
 def main() -> None:
