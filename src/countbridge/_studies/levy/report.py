@@ -213,7 +213,7 @@ def _describe_best_source(maps: pd.DataFrame) -> str:
         )
     r2 = maps.groupby("source")["r2"].mean()
     best = maps[maps["source"] == r2.idxmax()].iloc[0]
-    settings = (f"`{name}` {best[name]}" for name in ("win", "dyn", "sub", "del", "neg", "cds"))
+    settings = (f"`{name}={best[name]}`" for name in ("win", "dyn", "sub", "del", "neg", "cds"))
     return (
         f"The best count matrix is PPMI with {format_list(settings)}. On average, a linear map "
         f"from it explains {r2.max():.0%} of the variance in the trained vectors (R²), compared "
