@@ -13,7 +13,6 @@ from scipy import sparse
 
 from countbridge._evaluation.catalogue import benchmark_words
 from countbridge._solvers.sgd import SGDSolver
-from countbridge._training.spec import GLOVE_DEFAULTS
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
@@ -99,7 +98,7 @@ def test_published_option_uses_table_1(study_copy):
 
 def test_provenance_records_glove_learning_rate(study):
     trained = json.loads((study.results / "provenance.json").read_text())["trained"]
-    assert (trained["glove"]["step"], trained["sgns"]["step"]) == (GLOVE_DEFAULTS.step, 0.025)
+    assert (trained["glove"]["step"], trained["sgns"]["step"]) == (0.05, 0.025)
 
 
 def test_chosen_hyperparameters_minimise_validation_error(study):

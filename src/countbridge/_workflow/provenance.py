@@ -3,7 +3,6 @@
 import platform
 import subprocess
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -58,7 +57,8 @@ def _effective_settings(meta: Mapping[str, Any]) -> Mapping[str, Any]:
     """
     if meta.get("model") != "glove":  # imported vectors have no "model" key
         return meta
-    return {**meta, **asdict(GLOVE_DEFAULTS)}
+    glove = GLOVE_DEFAULTS
+    return {**meta, "cutoff": glove.cutoff, "step": glove.learning_rate, "alpha": glove.alpha}
 
 
 def _run_git(*arguments: str) -> str | None:
