@@ -52,7 +52,8 @@ def measure_run(revision: str, options: list[str], folder: Path, tools: Path) ->
     seconds = time.perf_counter() - start
     if run.returncode:
         raise SystemExit((folder / "run.log").read_text()[-3000:])
-    size = sum(file.stat().st_size for file in folder.glob("results/**/*") if file.is_file())
+    stats = [file.stat() for file in folder.glob("results/**/*") if file.is_file()]
+    size = sum({stat.st_ino: stat.st_size for stat in stats}.values())  # count hard links once
     measures = {"seconds": seconds, "peak_gb": peak / 1e9, "disk_gb": size / 1e9}
     for table in folder.glob("results/*/tables/rmse.tsv"):  # only the Bollegala study writes it
         errors = pd.read_csv(table, sep="\t")
